@@ -1,0 +1,74 @@
+"""What all public JSON shapes share."""
+
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic.alias_generators import to_camel
+
+T = TypeVar("T")
+
+UUID_PATTERN = r"^[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-[47][0-9a-fA-F]{3}-[89abAB][0-9a-fA-F]{3}-[0-9a-fA-F]{12}$"
+
+Id = Annotated[str, StringConstraints(pattern=UUID_PATTERN, to_lower=True)]
+CommandKey = Annotated[str, StringConstraints(min_length=1, max_length=200)]
+Name = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$"),
+]
+Timestamp = Annotated[int, Field(description="Milliseconds since the epoch.")]
+JsonObject = dict[str, Any]
+# A field that is left out of the JSON when it has no value, where others show null.
+Omittable = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
+
+
+def _json_name(field: str) -> str:
+    return "_tag" if field == "tag" else to_camel(field)
+
+
+class Model(BaseModel):
+    """A reply. Its fields are camelCase in JSON, and `tag` is `_tag`."""
+
+    model_config = ConfigDict(
+        alias_generator=_json_name,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+class Input(Model):
+    """A request body. A misspelt field is refused, since ignoring it could widen a Rule."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Command(Input):
+    command_key: CommandKey
+    """Send the same key and body again after a lost reply; the command takes effect once."""
+
+
+class Receipt(Model):
+    execution_id: str
+    command_key: str
+
+
+class Page(Model, Generic[T]):
+    items: list[T]
+    next_cursor: str | None = None
+
+
+class Failure(Model):
+    category: str
+    error_id: str
+
+
+class AppRestriction(Model):
+    card_url: str
+    reason: str
+    appeal_url: str
+
+
+class InputIssue(Model):
+    path: str
+    message: str
