@@ -65,8 +65,15 @@ class Stream:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._reply.release()
+    def __exit__(self, failed: type[BaseException] | None, *_: object) -> None:
+        if failed or self._reply.content.is_eof():
+            self._reply.release()
+        else:  # The end of the body is often just behind its last message, and then the socket is reusable.
+            asyncio.get_running_loop().call_later(IDLE_SECONDS, self._reply.release)
+
+    @property
+    def is_event_stream(self) -> bool:
+        return self.headers.get("Content-Type", "").lower().startswith("text/event-stream")
 
     async def chunk(self) -> bytes:
         """The next decompressed bytes, which are empty at the end."""
