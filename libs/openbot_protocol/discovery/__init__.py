@@ -1,0 +1,28 @@
+"""Server Cards, AI Catalogs, and the way from an address to the Apps behind it."""
+
+from openbot_protocol.discovery.addresses import normalize_url, url_key
+from openbot_protocol.discovery.cards import Card, parse_card
+from openbot_protocol.discovery.endpoints import Endpoint, Filled, Requirement, Transport
+from openbot_protocol.discovery.errors import DiscoveryError, DiscoveryReason, InvalidValues, Issue
+from openbot_protocol.discovery.finder import Candidate, discover, read_card
+from openbot_protocol.discovery.headers import header_name_fault, header_value_fault
+
+__all__ = [
+    "Candidate",
+    "Card",
+    "DiscoveryError",
+    "DiscoveryReason",
+    "Endpoint",
+    "Filled",
+    "InvalidValues",
+    "Issue",
+    "Requirement",
+    "Transport",
+    "discover",
+    "header_name_fault",
+    "header_value_fault",
+    "normalize_url",
+    "parse_card",
+    "read_card",
+    "url_key",
+]

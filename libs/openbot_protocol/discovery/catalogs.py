@@ -1,0 +1,105 @@
+"""AI Catalogs: the Cards that one lists, and the Catalogs that it leads to."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from yarl import URL
+
+from openbot_protocol.discovery.addresses import resolve
+from openbot_protocol.discovery.cards import CARD_TYPE
+from openbot_protocol.discovery.errors import DiscoveryError
+from openbot_protocol.discovery.fields import JsonObject, mapping, text
+
+CATALOG_TYPE = "application/ai-catalog+json"
+WELL_KNOWN_CATALOG = "/.well-known/ai-catalog.json"
+MAX_LEVELS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    card_url: URL
+    catalog_url: URL
+    inline: JsonObject | None = None
+
+
+@dataclass
+class Catalog:
+    url: URL
+    listings: list[Listing] = field(default_factory=list)
+    nested: list[tuple[URL, int]] = field(default_factory=list)
+    """Each linked Catalog, with its level."""
+    faults: list[DiscoveryError] = field(default_factory=list)
+    """Entries that were left out."""
+
+    def inline_card(self, card_url: URL) -> JsonObject | None:
+        return next((entry.inline for entry in self.listings if entry.card_url == card_url), None)
+
+
+def looks_like_catalog(value: Any) -> bool:
+    return isinstance(mapping(value).get("entries"), list)
+
+
+def parse_catalog(value: Any, url: URL, *, base: URL | None = None, level: int = 1) -> Catalog:
+    """`base` is where the Catalog came from after redirects. Raises DiscoveryError."""
+    catalog = Catalog(url)
+    _add_entries(catalog, value, base or url, level)
+    return catalog
+
+
+def _add_entries(catalog: Catalog, value: Any, base: URL, level: int) -> None:
+    if not looks_like_catalog(value):
+        raise DiscoveryError("NoCard", "This is not an AI Catalog: it has no list of `entries`.")
+    if str(value.get("specVersion", "1")).partition(".")[0] not in ("0", "1"):
+        raise DiscoveryError(
+            "NoCard", "This AI Catalog's `specVersion` is not 1.x, the one that is read here."
+        )
+    if level > MAX_LEVELS:
+        raise too_deep()
+    for entry in _newest_first([mapping(entry) for entry in value["entries"]]):
+        try:
+            _add_entry(catalog, entry, base, level)
+        except DiscoveryError as fault:
+            if fault.reason == "LimitExceeded":
+                raise
+            catalog.faults.append(fault.at(catalog.url))
+
+
+def _add_entry(catalog: Catalog, entry: JsonObject, base: URL, level: int) -> None:
+    kind = (text(entry.get("type")) or text(entry.get("mediaType"))).partition(";")[0].strip().lower()
+    if kind not in (CARD_TYPE, CATALOG_TYPE):
+        return
+    data, link, identifier = mapping(entry.get("data")), text(entry.get("url")), text(entry.get("identifier"))
+    if link and kind == CARD_TYPE:
+        catalog.listings.append(Listing(resolve(link, base).with_fragment(None), catalog.url))
+    elif link:
+        catalog.nested.append((resolve(link, base).with_fragment(None), level + 1))
+    elif kind == CATALOG_TYPE:
+        _add_entries(catalog, data, base, level + 1)
+    elif data and identifier:
+        catalog.listings.append(
+            Listing(resolve(str(catalog.url.with_fragment(identifier))), catalog.url, data)
+        )
+    else:
+        raise DiscoveryError("InvalidCard", "A Card's entry needs a `url`, or `data` and an `identifier`.")
+
+
+def _newest_first(entries: list[JsonObject]) -> list[JsonObject]:
+    """Entries that share an identifier are versions of one App. The others keep their order."""
+    versions: dict[str, list[JsonObject]] = {}
+    for entry in entries:
+        versions.setdefault(text(entry.get("identifier")), []).append(entry)
+    return [entry for group in versions.values() for entry in sorted(group, key=_version, reverse=True)]
+
+
+def _version(entry: JsonObject) -> tuple[list[int], bool]:
+    release, _, prerelease = text(entry.get("version"))[:255].partition("-")
+    return [int(number) for number in re.findall(r"[0-9]+", release)], not prerelease
+
+
+def too_deep() -> DiscoveryError:
+    return DiscoveryError(
+        "LimitExceeded",
+        f"The Catalogs nest deeper than the limit of {MAX_LEVELS} levels. "
+        "Give the address of one Card or of an inner Catalog.",
+    )

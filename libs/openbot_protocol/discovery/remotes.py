@@ -1,0 +1,161 @@
+"""Reads one entry of a Card's `remotes`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from openbot_protocol.discovery.addresses import MAX_URL_LENGTH, resolve
+from openbot_protocol.discovery.endpoints import Endpoint, Header, Requirement, Transport
+from openbot_protocol.discovery.errors import DiscoveryError
+from openbot_protocol.discovery.fields import JsonObject, array, mapping, text
+from openbot_protocol.discovery.headers import header_name_fault, header_value_fault
+from openbot_protocol.discovery.templates import PLACEHOLDER, placeholders
+
+MAX_SETTINGS = 64
+
+_TRANSPORTS: dict[str, Transport] = {
+    "streamablehttp": "streamable-http",
+    "httpstreamable": "streamable-http",
+    "streamable": "streamable-http",
+    "http": "streamable-http",
+    "https": "streamable-http",
+    "sse": "sse",
+    "httpsse": "sse",
+}
+_UNREACHABLE_TRANSPORTS = {
+    "stdio": "uses stdio, which runs as a local program",
+    "webmcp": "uses webmcp, which works only inside a browser",
+}
+_KNOWN_PROTOCOL = re.compile(r"2025-\d\d-\d\d|2026-07-28")
+_LOOKS_SECRET = re.compile(r"auth|cookie|key|token|secret|pass|credential", re.IGNORECASE)
+
+
+class UnusableRemote(Exception):
+    """Its text is the rest of a sentence that starts with the remote."""
+
+
+def read_remote(index: int, remote: JsonObject, notes: list[str]) -> Endpoint:
+    transport = _transport(remote, f"remotes[{index}]", notes)
+    variables = mapping(remote.get("variables"))
+    url = _url_template(remote, variables)
+    needs = {need.key: need for need in _url_requirements(url, variables)}
+    declared = array(remote.get("headers"))
+    if len(declared) > MAX_SETTINGS:
+        raise UnusableRemote(f"is over the limit of {MAX_SETTINGS} headers")
+    headers: dict[str, Header] = {}
+    for position, entry in enumerate(map(mapping, declared)):
+        name = text(entry.get("name"))
+        fault = "repeats an earlier header" if name.lower() in headers else header_name_fault(name)
+        if fault:
+            notes.append(f"remotes[{index}].headers[{position}] {fault}, and is ignored.")
+        else:
+            headers[name.lower()] = _header(name, entry, variables, needs)
+    if len(needs) > MAX_SETTINGS:
+        raise UnusableRemote(f"is over the limit of {MAX_SETTINGS} settings")
+    versions = array(remote.get("supportedProtocolVersions"))
+    known = not versions or any(_KNOWN_PROTOCOL.fullmatch(text(version)) for version in versions)
+    if not known:
+        notes.append(f"remotes[{index}] lists neither MCP 2026-07-28 nor a 2025 revision.")
+    if any(name not in variables for name in PLACEHOLDER.findall(url)):
+        notes.append(f"remotes[{index}].url uses a variable that `variables` does not declare.")
+    return Endpoint(index, url, transport, tuple(needs.values()), tuple(headers.values()), known)
+
+
+def transport_named(name: str) -> Transport | None:
+    return _TRANSPORTS.get(re.sub(r"[^a-z]", "", name.lower()))
+
+
+def _transport(remote: JsonObject, where: str, notes: list[str]) -> Transport:
+    name = text(remote.get("type"))
+    transport = transport_named(name or "http")
+    if transport is None:
+        other = "uses a transport other than Streamable HTTP or SSE"
+        raise UnusableRemote(_UNREACHABLE_TRANSPORTS.get(name.lower(), other))
+    if transport != name:
+        notes.append(f"{where}.type is not `streamable-http` or `sse`, and is read as `{transport}`.")
+    return transport
+
+
+def _url_template(remote: JsonObject, variables: JsonObject) -> str:
+    url = text(remote.get("url"))
+    if not url:
+        raise UnusableRemote("has no URL")
+    if len(url) > MAX_URL_LENGTH:
+        raise UnusableRemote(f"has a URL over the limit of {MAX_URL_LENGTH} characters")
+    url = _with_presets(url, variables).partition("#")[0]
+    example = PLACEHOLDER.sub(lambda found: "1" if found.start() else "https://example.com", url)
+    try:
+        resolve(example)
+    except DiscoveryError:
+        raise UnusableRemote("has no valid HTTP URL") from None
+    return url
+
+
+def _with_presets(template: str, variables: JsonObject) -> str:
+    """Puts in the variables whose `value` the publisher has fixed."""
+    presets = {
+        name: _scalar(mapping(variables.get(name)).get("value")) for name in PLACEHOLDER.findall(template)
+    }
+    for part in (template, *presets.values()):
+        if part and len(part) > MAX_URL_LENGTH:
+            raise UnusableRemote(f"has a value over the limit of {MAX_URL_LENGTH} characters")
+    filled = PLACEHOLDER.sub(lambda found: presets[found[1]] or found[0], template)
+    if fault := header_value_fault(filled):
+        raise UnusableRemote(f"has a value that {fault}")
+    return filled
+
+
+def _url_requirements(url: str, variables: JsonObject) -> Iterator[Requirement]:
+    found = [(match[1], place) for match, place in placeholders(url)]
+    # Only a query can do without its value.
+    essential = {name for name, place in found if place != "query"}
+    for name in dict(found):
+        yield _requirement(f"variable:{name}", variables.get(name), essential=name in essential)
+
+
+def _header(name: str, entry: JsonObject, shared: JsonObject, needs: dict[str, Requirement]) -> Header:
+    """Adds what the header needs to `needs`."""
+    template = _scalar(entry.get("value"))
+    if template is None:
+        needs[f"header:{name}"] = _requirement(f"header:{name}", entry, essential=False)
+        return Header(name, "{value}", {"value": f"header:{name}"})
+    own = mapping(entry.get("variables"))
+    variables = {var: own.get(var, shared.get(var)) for var in PLACEHOLDER.findall(template)}
+    template, keys = _with_presets(template, variables), {}
+    for var in dict.fromkeys(PLACEHOLDER.findall(template)):
+        key = keys[var] = (
+            f"variable:{var}" if var in shared and var not in own else f"header:{name}:variable:{var}"
+        )
+        need = _requirement(key, variables.get(var), essential=entry.get("isRequired") is True)
+        earlier = needs.get(key, need)
+        needs[key] = replace(
+            need,
+            description=need.description or text(entry.get("description")),
+            required=need.required or earlier.required,
+            secret=need.secret or earlier.secret or entry.get("isSecret") is True,
+        )
+    return Header(name, template, keys)
+
+
+def _requirement(key: str, declared: Any, *, essential: bool) -> Requirement:
+    """What nobody declared, or what is named like a credential, is secret unless the Card says otherwise."""
+    entry = mapping(declared)
+    default = _scalar(entry.get("default"))
+    if default and header_value_fault(default):
+        default = None
+    secret = entry.get("isSecret", declared is None or _LOOKS_SECRET.search(key) is not None)
+    return Requirement(
+        key=key,
+        description=text(entry.get("description")),
+        required=entry.get("isRequired") is True or (default is None and (essential or declared is None)),
+        secret=secret is not False,
+        default=default,
+        choices=tuple(filter(None, map(_scalar, array(entry.get("choices"))))) or None,
+    )
+
+
+def _scalar(value: Any) -> str | None:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value).strip() or None if isinstance(value, str | int | float) else None
