@@ -96,6 +96,11 @@ class InternalError(OpenBotError):
     status = 500
     error_id: str
 
+    @classmethod
+    def recorded_as(cls, error_id: str) -> Self:
+        message = f"The hub failed. A platform admin can read the cause at /v1/platform/errors/{error_id}."
+        return cls(message=message, error_id=error_id)
+
 
 class Unavailable(OpenBotError):
     """Part of the hub cannot be reached. A command may be sent again with the same key."""

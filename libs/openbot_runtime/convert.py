@@ -1,0 +1,135 @@
+"""The one converter between proto messages and the public JSON models.
+
+- `bytes x_json` is the opaque JSON field `x`.
+- `oneof tag` is a `_tag` union, whose member's fields sit beside their siblings.
+- An enum value is its `spelling` option, or else its name in lower case without the prefix.
+- A message with the `unwrap` option is its only field.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, TypeVar
+
+from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor
+from google.protobuf.message import Message
+from pydantic import BaseModel
+from pydantic.alias_generators import to_pascal, to_snake
+from pydantic_core import from_json
+
+from openbot.errors import InvalidInput
+from openbot_protocol.jsontext import dumps
+from openbot_protos.common.v1 import common_pb2
+
+M = TypeVar("M", bound=Message)
+B = TypeVar("B", bound=BaseModel)
+
+
+def to_model(message: Message, model: type[B]) -> B:
+    return model.model_validate(to_fields(message))
+
+
+def to_message(source: BaseModel | Mapping[str, Any], message: type[M], /, **more: Any) -> M:
+    """`more` adds fields that the source lacks, such as the caller or a path's id."""
+    descriptor: Any = message.DESCRIPTOR
+    try:
+        return message(**_arguments({**dict(source), **more}, descriptor))
+    except ValueError as error:
+        if "out of range" not in str(error):
+            raise
+        raise InvalidInput.at("body", "a number is too large") from None
+
+
+def to_fields(message: Message) -> Any:
+    """The message as plain values, under the models' field names."""
+    descriptor: Any = message.DESCRIPTOR
+    fields: dict[str, Any] = {}
+    for field in descriptor.fields:
+        if field.has_presence and not message.HasField(field.name):
+            continue
+        value = _public(getattr(message, field.name), field)
+        if is_tag(field):
+            fields.update(value, tag=to_pascal(field.name))
+        else:
+            fields[field.name.removesuffix("_json")] = value
+    return next(iter(fields.values()), None) if is_unwrapped(descriptor) else fields
+
+
+@cache
+def spellings(enum: EnumDescriptor) -> dict[int, str]:
+    prefix = len(to_snake(enum.name)) + 1
+    option: Any = common_pb2.spelling
+    return {
+        value.number: value.GetOptions().Extensions[option] or value.name[prefix:].lower()
+        for value in enum.values
+        if value.number
+    }
+
+
+@cache
+def numbers(enum: EnumDescriptor) -> dict[str, Any]:
+    return {spelling: number for number, spelling in spellings(enum).items()}
+
+
+@cache
+def is_unwrapped(descriptor: Descriptor) -> bool:
+    option: Any = common_pb2.unwrap
+    return bool(descriptor.GetOptions().Extensions[option])
+
+
+def is_tag(field: FieldDescriptor) -> bool:
+    return field.containing_oneof is not None and field.containing_oneof.name == "tag"
+
+
+@cache
+def _map_value(field: FieldDescriptor) -> FieldDescriptor | None:
+    entry = field.message_type
+    return entry.fields_by_name["value"] if entry and entry.GetOptions().map_entry else None
+
+
+def _public(value: Any, field: FieldDescriptor) -> Any:
+    if not field.is_repeated:
+        return _public_item(value, field)
+    if item := _map_value(field):
+        return {key: _public_item(each, item) for key, each in value.items()}
+    return [_public_item(each, field) for each in value]
+
+
+def _public_item(value: Any, field: FieldDescriptor) -> Any:
+    if field.message_type:
+        return to_fields(value)
+    if field.enum_type:
+        return spellings(field.enum_type).get(value)
+    if field.name.endswith("_json"):
+        return from_json(value) if value else None
+    return value
+
+
+def _arguments(values: Mapping[str, Any], descriptor: Descriptor) -> dict[str, Any]:
+    arguments: dict[str, Any] = {}
+    for field in descriptor.fields:
+        if is_tag(field):
+            value = values if values.get("tag") == to_pascal(field.name) else None
+        else:
+            value = values.get(field.name.removesuffix("_json"))
+        if value is not None:
+            arguments[field.name] = _wire(value, field)
+    return arguments
+
+
+def _wire(value: Any, field: FieldDescriptor) -> Any:
+    if not field.is_repeated:
+        return _wire_item(value, field)
+    if item := _map_value(field):
+        return {key: _wire_item(each, item) for key, each in value.items()}
+    return [_wire_item(each, field) for each in value]
+
+
+def _wire_item(value: Any, field: FieldDescriptor) -> Any:
+    if isinstance(value, Message):
+        return value
+    if nested := field.message_type:
+        only = nested.fields[0].name.removesuffix("_json") if is_unwrapped(nested) else None
+        return _arguments({only: value} if only else dict(value), nested)
+    if field.enum_type:
+        return numbers(field.enum_type)[value]
+    return dumps(value) if field.name.endswith("_json") else value

@@ -1,0 +1,20 @@
+"""One service's tables: a SQLite file in one process, a PostgreSQL schema in a cluster."""
+
+from openbot_runtime.database.base import Conflict, Database
+from openbot_runtime.database.columns import DatabaseClock, Table, partial_index
+from openbot_runtime.database.paging import newest_first
+from openbot_runtime.database.steps import After, Lock, Prepared, Step, Tx
+
+__all__ = [
+    "After",
+    "Conflict",
+    "Database",
+    "DatabaseClock",
+    "Lock",
+    "Prepared",
+    "Step",
+    "Table",
+    "Tx",
+    "newest_first",
+    "partial_index",
+]

@@ -1,0 +1,103 @@
+"""SQLite. Statements take microseconds and run on the event loop; only the fsync goes to a thread."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from sqlalchemy import Engine, StaticPool, create_engine
+from sqlalchemy.exc import IntegrityError
+
+from openbot.errors import Unavailable
+from openbot_runtime.database.base import Conflict, Database, Unit
+from openbot_runtime.database.steps import After, Tx, Write
+
+T = TypeVar("T")
+
+
+class _GroupConnection(sqlite3.Connection):
+    """A session that ends must not end the transaction, which it shares with its group."""
+
+    def commit(self) -> None:
+        pass
+
+    def rollback(self) -> None:
+        pass
+
+
+def _connect(path: Path, *pragmas: str) -> tuple[sqlite3.Connection, Engine]:
+    connection = sqlite3.connect(
+        path, isolation_level=None, check_same_thread=False, factory=_GroupConnection, cached_statements=512
+    )
+    for pragma in pragmas:
+        connection.execute(f"PRAGMA {pragma}")
+    engine = create_engine("sqlite://", creator=lambda: connection, poolclass=StaticPool, hide_parameters=True)
+    return connection, engine
+
+
+class SqliteDatabase(Database):
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        path.touch(mode=0o600)
+        self._writer, self._writes = _connect(
+            path,
+            "journal_mode = WAL",
+            "synchronous = FULL",
+            "fullfsync = ON",
+            "foreign_keys = ON",
+            "temp_store = MEMORY",
+            "cache_size = -16000",
+            "wal_autocheckpoint = 4000",
+        )
+        self._reader, self._reads = _connect(path, "query_only = ON")
+        self._disk = ThreadPoolExecutor(1, "sqlite")
+
+    async def read(self, work: Callable[[Tx], T]) -> T:
+        with Tx(self._reads) as tx:
+            return work(tx)
+
+    async def write(self, work: Callable[[Tx], T]) -> T:
+        results: list[T] = []
+        await self._join_group([lambda tx: results.append(work(tx))])
+        return results[0]
+
+    async def close(self) -> None:
+        await super().close()
+        self._disk.shutdown()
+        self._reader.close()
+        self._writer.close()
+
+    async def _commit_group(self, units: list[Unit]) -> None:
+        execute = self._writer.execute
+        try:
+            execute("BEGIN IMMEDIATE")
+            for unit in units:
+                execute("SAVEPOINT unit")
+                try:
+                    self._apply(unit)
+                except Exception as error:
+                    execute("ROLLBACK TO unit")
+                    broke_constraint = isinstance(error, (IntegrityError, sqlite3.IntegrityError))
+                    unit.error = Conflict(str(error)) if broke_constraint else error
+                execute("RELEASE unit")
+            await asyncio.get_running_loop().run_in_executor(self._disk, execute, "COMMIT")
+        except sqlite3.Error as error:
+            if self._writer.in_transaction:
+                execute("ROLLBACK")
+            raise Unavailable(message=f"The database cannot be written: {error}.") from error
+
+    def _apply(self, unit: Unit) -> None:
+        dialect = self._writes.dialect
+        for step in unit.steps:
+            if isinstance(step, Write):
+                sql, arguments = step.statement.compiled(dialect)
+                self._writer.execute(sql, arguments(step.values))
+            elif isinstance(step, After):
+                unit.callbacks.append(step.callback)
+            elif callable(step):
+                with Tx(self._writes) as tx:
+                    step(tx)
+                    tx.flush()
+                unit.callbacks += tx.callbacks

@@ -1,0 +1,98 @@
+"""What a commit is made of."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from sqlalchemy import Dialect, Engine, text
+from sqlalchemy.sql.dml import UpdateBase
+from sqlmodel import Session
+
+
+class Prepared:
+    """A Core statement compiled once, for the call path. Its values are str, int, bool, bytes or None."""
+
+    def __init__(self, statement: UpdateBase) -> None:
+        self._statement = statement
+        self._compiled: dict[str, _Compiled] = {}
+
+    def __call__(self, **values: object) -> "Write":
+        return Write(self, values)
+
+    def compiled(self, dialect: Dialect) -> "_Compiled":
+        if dialect.name not in self._compiled:
+            compiled: Any = self._statement.compile(dialect=dialect)
+            constants = {name: bind.value for bind, name in compiled.bind_names.items() if not bind.required}
+            in_order = itemgetter(*compiled.positiontup)
+            single = len(compiled.positiontup) == 1
+
+            def arguments(values: dict[str, object]) -> Any:
+                picked = in_order(constants | values if constants else values)
+                return (picked,) if single else picked
+
+            self._compiled[dialect.name] = _Compiled(compiled.string, arguments)
+        return self._compiled[dialect.name]
+
+
+class _Compiled(NamedTuple):
+    sql: str
+    arguments: Callable[[dict[str, object]], tuple[object, ...]]
+
+
+@dataclass(slots=True)
+class Write:
+    statement: Prepared
+    values: dict[str, object]
+
+
+@dataclass(slots=True)
+class Lock:
+    """Makes the commits that name this key take turns, across nodes."""
+
+    key: str
+
+    @property
+    def number(self) -> int:
+        return int.from_bytes(hashlib.blake2b(self.key.encode(), digest_size=8).digest(), signed=True)
+
+
+@dataclass(slots=True)
+class After:
+    """Runs once the commit is on disk."""
+
+    callback: Callable[[], object]
+
+
+class Tx(Session):
+    """A session inside a transaction that the database commits. Never commit it yourself."""
+
+    def __init__(self, engine: Engine, **options: Any) -> None:
+        super().__init__(engine, expire_on_commit=False)
+        self.dialect = engine.dialect
+        self.callbacks: list[Callable[[], object]] = []
+
+    def apply(self, steps: Iterable["Step"]) -> None:
+        for step in steps:
+            if isinstance(step, Write):
+                self.flush()
+                sql, arguments = step.statement.compiled(self.dialect)
+                self.connection().exec_driver_sql(sql, arguments(step.values))
+            elif isinstance(step, Lock):
+                self.lock(step.key)
+            elif isinstance(step, After):
+                self.after(step.callback)
+            else:
+                step(self)
+
+    def lock(self, key: str) -> None:
+        # SQLite has one writer, so its commits take turns already.
+        if self.dialect.name == "postgresql":
+            self.connection().execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": Lock(key).number})
+
+    def after(self, callback: Callable[[], object]) -> None:
+        self.callbacks.append(callback)
+
+
+Step = Write | Lock | After | Callable[[Tx], object]

@@ -1,0 +1,63 @@
+"""What authz says about callers and settings, remembered for five seconds at most."""
+
+from openbot.errors import AuthenticationRequired
+from openbot_protos.authz.v1 import directory_pb2 as pb
+from openbot_protos.authz.v1.directory_pb2_grpc import DirectoryServiceStub
+from openbot_protos.common.v1.common_pb2 import AppRestriction, Caller
+from openbot_runtime.bus import Bus
+from openbot_runtime.ids import now
+from openbot_runtime.remembered import Remembered
+
+CALLERS_CHANGED = "directory.callers"
+SETTINGS_CHANGED = "directory.settings"
+
+
+class Directory:
+    def __init__(self, authz: DirectoryServiceStub) -> None:
+        async def authenticate(key: tuple[str, bool]) -> pb.AuthenticateResponse:
+            return await authz.Authenticate(pb.AuthenticateRequest(secret=key[0], session=key[1]))
+
+        async def check(token_id: str) -> pb.CheckCallerResponse:
+            return await authz.CheckCaller(pb.CheckCallerRequest(token_id=token_id))
+
+        async def policy(_: None) -> pb.GetPlatformPolicyResponse:
+            return await authz.GetPlatformPolicy(pb.GetPlatformPolicyRequest())
+
+        async def read_rules(organization_id: str) -> pb.GetReadRulesResponse:
+            return await authz.GetReadRules(pb.GetReadRulesRequest(organization_id=organization_id))
+
+        self._secrets = Remembered(authenticate)
+        self._tokens = Remembered(check)
+        self._policy = Remembered(policy)
+        self._read_rules = Remembered(read_rules)
+
+    async def listen(self, bus: Bus) -> None:
+        await bus.subscribe(CALLERS_CHANGED, lambda _: self.forget_callers())
+        await bus.subscribe(SETTINGS_CHANGED, lambda _: self.forget_settings())
+
+    def forget_callers(self) -> None:
+        self._secrets.forget_all()
+        self._tokens.forget_all()
+
+    def forget_settings(self) -> None:
+        self._policy.forget_all()
+        self._read_rules.forget_all()
+
+    async def authenticate(self, secret: str, *, session: bool = False) -> Caller:
+        reply = await self._secrets.get((secret, session))
+        if 0 < reply.expires_at <= now():
+            raise AuthenticationRequired(message="This token has expired. Make a new one.")
+        return reply.caller
+
+    async def check(self, token_id: str) -> Caller:
+        return (await self._tokens.get(token_id)).caller
+
+    async def policy(self) -> pb.GetPlatformPolicyResponse:
+        return await self._policy.get(None)
+
+    async def restriction(self, card_url: str) -> AppRestriction | None:
+        restrictions = (await self.policy()).app_restrictions
+        return next((each for each in restrictions if each.card_url == card_url), None)
+
+    async def read_rules(self, organization_id: str) -> pb.GetReadRulesResponse:
+        return await self._read_rules.get(organization_id)

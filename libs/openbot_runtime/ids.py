@@ -1,0 +1,27 @@
+"""Ids and time."""
+
+import time
+from typing import Literal, get_args
+
+from uuid_utils import uuid7
+
+Service = Literal["authz", "index", "connections", "operations"]
+# The order is part of the storage format: an id's last digit is an index into it.
+SERVICES: tuple[Service, ...] = get_args(Service)
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def new_id() -> str:
+    return str(uuid7())
+
+
+def owned_id(service: Service) -> str:
+    """An id for an execution or an error record, from which `owner_of` tells the service."""
+    return f"{new_id()[:-1]}{SERVICES.index(service)}"
+
+
+def owner_of(owned: str) -> Service:
+    return SERVICES[int(owned[-1], 16) % len(SERVICES)]

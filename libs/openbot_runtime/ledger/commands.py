@@ -1,0 +1,74 @@
+"""Command keys: the same key and body take effect once."""
+
+import hashlib
+from collections.abc import Callable
+
+from google.protobuf.message import Message
+from sqlalchemy import insert
+
+from openbot.errors import ExecutionKeyConflict
+from openbot_protos.common.v1.common_pb2 import Caller, Receipt
+from openbot_runtime.database import Database, Prepared, Step, Tx
+from openbot_runtime.ledger.tables import CommandRow
+from openbot_runtime.sealing import Sealer
+
+_INSERT = Prepared(insert(CommandRow))
+
+
+class Command:
+    """A key is scoped to its user and `target`, such as a connection's id. `body` is all the rest."""
+
+    __slots__ = ("body_hash", "id", "key")
+
+    def __init__(self, caller: Caller, target: str, key: str, body: bytes) -> None:
+        self.key = key
+        self.id = hashlib.sha256(f"{caller.user_id}\n{target}\n{key}".encode()).digest()[:20]
+        self.body_hash = hashlib.sha256(body).digest()
+
+    @classmethod
+    def of(cls, request: Message, target: str) -> "Command":
+        """From a request with `caller` and `command_key`. Its type counts as part of the body."""
+        body = type(request)()
+        body.CopyFrom(request)
+        for name in ("caller", "wait"):
+            if name in body.DESCRIPTOR.fields_by_name:
+                body.ClearField(name)
+        text = body.DESCRIPTOR.name.encode() + body.SerializeToString(deterministic=True)
+        return cls(request.caller, target, request.command_key, text)  # type: ignore[attr-defined]
+
+
+class Commands:
+    def __init__(self, db: Database, sealer: Sealer) -> None:
+        self._db = db
+        self._sealer = sealer
+
+    async def accept(self, command: Command, effect: Callable[[Tx], str]) -> Receipt:
+        """Runs `effect`, which gives an execution's id, unless the key is known. If it raises, the key stays free."""
+
+        def once(tx: Tx) -> Receipt:
+            tx.lock(command.id.hex())
+            if known := self._find(tx, command):
+                return known
+            execution_id = effect(tx)
+            tx.apply([self.saving(command, execution_id)])
+            return Receipt(execution_id=execution_id, command_key=command.key)
+
+        return await self._db.write(once)
+
+    async def find(self, command: Command) -> Receipt | None:
+        """Ask before a check that a repeated command could fail, such as whether its target exists."""
+        return await self._db.read(lambda tx: self._find(tx, command))
+
+    def saving(self, command: Command, execution_id: str) -> Step:
+        sealed = self._sealer.seal(command.body_hash, command.id.hex())
+        return _INSERT(id=command.id, execution_id=execution_id, sealed_body_hash=sealed)
+
+    def _find(self, tx: Tx, command: Command) -> Receipt | None:
+        row = tx.get(CommandRow, command.id)
+        if row is None:
+            return None
+        if self._sealer.open(row.sealed_body_hash, command.id.hex()) != command.body_hash:
+            raise ExecutionKeyConflict(
+                message="This commandKey was used with another body. Use a new key for a new command."
+            )
+        return Receipt(execution_id=row.execution_id, command_key=command.key)

@@ -1,0 +1,199 @@
+"""One node's hold on one execution. Every write here is fenced by the claim's number."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, Literal, TypeVar
+
+from openbot.errors import Unavailable
+from openbot_protos.common.v1.common_pb2 import Caller
+from openbot_protos.common.v1.executions_pb2 import EventBody as Event
+from openbot_runtime.database import Conflict, Step, Tx
+from openbot_runtime.ledger.book import Change, Ledger
+from openbot_runtime.ledger.kinds import Done, Fail, Outcome
+from openbot_runtime.ledger.tables import Execution
+
+T = TypeVar("T")
+
+# How long a cancel leaves for the reply to a write that has been sent.
+_REPLY_GRACE_SECONDS = 1
+_FIRST_START = Event(started=Event.Started(attempt=1))
+_SENDING = Event(sending=Event.Sending())
+
+
+class Interrupted(Exception):
+    """The run was cancelled or has lost its claim. A handler lets this pass."""
+
+
+class Run:
+    def __init__(
+        self,
+        ledger: Ledger,
+        execution: Execution,
+        caller: Caller,
+        payload: bytes,
+        state: bytes | None = None,
+        acceptance: Sequence[Step] | None = None,
+    ) -> None:
+        self.execution = execution
+        self.caller = caller
+        self.input = payload
+        self.state = state
+        self.result: bytes | None = None
+        self.unwinding = execution.status == "cancelling"
+        self.deadline = asyncio.timeout(None)
+        self._ledger = ledger
+        # Steps that are still to commit with the execution's first row.
+        self._acceptance = acceptance
+        self._writing = asyncio.Lock()
+        loop = asyncio.get_running_loop()
+        self.accepted: asyncio.Future[None] = loop.create_future()
+        # Done once the run has let go, or has paused.
+        self.rested: asyncio.Future[None] = loop.create_future()
+        if acceptance is None:
+            self.accepted.set_result(None)
+
+    @property
+    def id(self) -> str:
+        return self.execution.id
+
+    async def mark(self, request: Literal["write", "read"] = "write", also: Sequence[Step] = ()) -> None:
+        """Call just before the first byte leaves. From here on, a crash never runs the handler again."""
+        if not await self.accept(_SENDING, also=also, mark=request):
+            await self._change(_SENDING, also=also, only_if_running=True, mark=request)
+
+    async def unmark(self, also: Sequence[Step] = ()) -> None:
+        """The marked request provably did not run, or its reply is saved in `also`."""
+        await self._change(Event(send_resolved=Event.SendResolved()), also=also, mark=None)
+
+    async def save(self, *events: Event, state: bytes | None = None, also: Sequence[Step] = ()) -> None:
+        """Commits events, a checkpoint for `Run.state`, and steps of the service's own."""
+        await self._change(*events, also=[*self._ledger.saving_payload(self.id, "state", state), *also])
+        self.state = self.state if state is None else state
+
+    async def write(self, work: Callable[[Tx], T]) -> T:
+        """`Database.write`, but only while this run holds its claim."""
+        results: list[T] = []
+        await self._change(also=[lambda tx: results.append(work(tx))])
+        return results[-1]
+
+    async def pause(self, reason: str, also: Sequence[Step] = ()) -> None:
+        """Shows as waiting until a `wake`, but keeps its claim and its mark: for a wait on an open stream."""
+        waiting = Event(waiting=Event.Waiting(waiting_for=reason))
+        async with self._ledger.bus.watch(f"execution.{self.id}", float("inf")) as changed:
+            await self._change(waiting, also=also, only_if_running=True, status="waiting", waiting_for=reason)
+            self._rest()
+            while self.execution.status == "waiting":
+                if not await changed():
+                    await asyncio.sleep(0.2)
+                with suppress(Unavailable):
+                    self.execution = await self._ledger.db.read(self._held)
+
+    def interrupt(self, *, at_once: bool = False) -> None:
+        grace = _REPLY_GRACE_SECONDS if self.execution.mark and not at_once else 0
+        when = asyncio.get_running_loop().time() + grace
+        # RuntimeError: the handler has already returned, or is being stopped.
+        with suppress(RuntimeError):
+            self.deadline.reschedule(min(when, self.deadline.when() or when))
+
+    async def accept(self, *events: Event, also: Sequence[Step] = (), **fields: Any) -> bool:
+        """Saves a run that `Worker.run_now` began in memory. False if it was on disk already."""
+        if self._acceptance is not None:
+            async with self._writing:
+                if self._acceptance is not None:
+                    steps, self._acceptance = self._acceptance, None
+                    change = self._ledger.accepting(self.execution, self.input, _FIRST_START, *events, **fields)
+                    await self._commit_first(Change(change.execution, [*change.steps, *steps, *also]))
+                    return True
+        if not self.accepted.done():
+            async with self._writing:
+                pass
+        if self.accepted.exception():
+            raise Interrupted
+        return False
+
+    async def finish(self, outcome: Outcome | None, why: str = "") -> None:
+        """Saves the outcome, however long the database is away. With None, the run is abandoned."""
+        try:
+            await self.accept()
+            if not (isinstance(outcome, Done) and await self._finish_unread(outcome)):
+                while not await self._finish_locked(outcome, why):  # noqa: ASYNC110
+                    await asyncio.sleep(0.25)
+            if isinstance(outcome, Done) and self.execution.status == "completed":
+                self.result = outcome.result
+        finally:
+            self._rest()
+
+    async def _commit_first(self, change: Change) -> None:
+        try:
+            try:
+                await self._ledger.db.commit(change.steps)
+            except Unavailable:
+                if not await self._ledger.db.read(lambda tx: self._ledger.get(tx, self.id)):
+                    raise
+        except Exception as error:
+            self.accepted.set_exception(error)
+            raise Interrupted from None
+        except asyncio.CancelledError:
+            self.accepted.set_exception(Unavailable(message="The node is stopping. Send the command again."))
+            raise
+        self.execution = change.execution
+        self.accepted.set_result(None)
+
+    async def _finish_unread(self, outcome: Done) -> bool:
+        """Needs no read: if anyone else has changed the execution, the next event's number is taken."""
+        change = self._ledger.concluding(self.execution, outcome)
+        try:
+            await self._ledger.db.commit(change.steps)
+        except (Conflict, Unavailable):
+            return False
+        self.execution = change.execution
+        return True
+
+    async def _finish_locked(self, outcome: Outcome | None, why: str) -> bool:
+        def conclude(tx: Tx) -> Execution:
+            stored = self._ledger.get(tx, self.id, lock=True)
+            if stored is None or stored.claim != self.execution.claim:
+                return stored or self.execution
+            late_reply = stored.status == "outcome_unknown" and isinstance(outcome, (Done, Fail))
+            if stored.node_id is None and not late_reply:
+                return stored
+            # A mark whose commit never returned to the handler has let nothing out.
+            stored.mark = self.execution.mark
+            # Whatever the handler would wait for, the cancel is dealt with first.
+            stored.woken |= stored.status == "cancelling" and not self.unwinding
+            ledger = self._ledger
+            change = ledger.concluding(stored, outcome) if outcome else ledger.abandoning(stored, why)
+            tx.apply(change.steps)
+            return change.execution
+
+        try:
+            self.execution = await self._ledger.db.write(conclude)
+        except Unavailable:
+            return False
+        return True
+
+    async def _change(
+        self, *events: Event, also: Sequence[Step], only_if_running: bool = False, **fields: Any
+    ) -> None:
+        def change(tx: Tx) -> Execution:
+            stored = self._held(tx, lock=True)
+            if only_if_running and stored.status != "running":
+                raise Interrupted
+            execution, steps = self._ledger.changing(stored, *events, also=also, **fields)
+            tx.apply(steps)
+            return execution
+
+        await self.accept()
+        async with self._writing:
+            self.execution = await self._ledger.db.write(change)
+
+    def _held(self, tx: Tx, *, lock: bool = False) -> Execution:
+        stored = self._ledger.get(tx, self.id, lock=lock)
+        if stored is None or stored.claim != self.execution.claim or stored.node_id is None:
+            raise Interrupted
+        return stored
+
+    def _rest(self) -> None:
+        if not self.rested.done():
+            self.rested.set_result(None)

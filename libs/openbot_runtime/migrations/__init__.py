@@ -1,0 +1,56 @@
+"""Brings a service's tables up to date, safely when replicas start together."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Table
+from sqlalchemy.schema import CreateSchema
+from sqlmodel import SQLModel
+
+from openbot_runtime.database import Tx
+from openbot_runtime.ids import Service
+from openbot_runtime.settings import StartupError
+
+
+def schema_of(service: Service) -> str:
+    return f"openbot_{service}"
+
+
+def tables_of(package: str) -> list[Table]:
+    """The imported tables that `openbot_<package>` declares, parents first."""
+    declared = {
+        mapper.local_table
+        for mapper in SQLModel._sa_registry.mappers  # type: ignore[attr-defined]
+        if mapper.class_.__module__.startswith(f"openbot_{package}.")
+    }
+    return [table for table in SQLModel.metadata.sorted_tables if table in declared]
+
+
+def migrate(tx: Tx, service: Service) -> None:
+    tx.lock(f"migrate {service}")
+    connection = tx.connection()
+    if tx.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
+        connection.execute(CreateSchema(schema_of(service), if_not_exists=True))
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("path_separator", "newline")
+    for option, folder in (
+        ("script_location", Path(__file__).parent),
+        ("version_locations", files(f"openbot_{service}") / "migrations"),
+    ):
+        config.set_main_option(option, str(folder).replace("%", "%%"))
+
+    stored = MigrationContext.configure(connection).get_current_revision()
+    known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+    if stored is not None and stored not in known:
+        raise StartupError(
+            f"The {service} data is at schema {stored}, from a newer OpenBot Apps; this one knows up to "
+            f"{known[0]}. Run the newer version, or restore a backup from before the upgrade."
+        )
+    if stored != known[0]:
+        command.upgrade(config, "head")

@@ -1,0 +1,99 @@
+"""One running replica of a domain service."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+
+import structlog
+
+from openbot.errors import InternalError, Unavailable
+from openbot_runtime.causes import whereabouts
+from openbot_runtime.database import Database
+from openbot_runtime.host import Host
+from openbot_runtime.ids import Service
+from openbot_runtime.keys import check_keys
+from openbot_runtime.ledger import Ledger
+from openbot_runtime.ledger.rpc import Executions
+from openbot_runtime.ledger.upkeep import SWEEP_SECONDS, Upkeep
+from openbot_runtime.ledger.worker import Worker
+from openbot_runtime.migrations import migrate, schema_of
+from openbot_runtime.rpc import Servicer
+from openbot_runtime.rpc.servicer import Method, methods_of
+from openbot_runtime.settings import Settings
+from openbot_runtime.tasks import Tasks
+
+log = structlog.get_logger()
+
+Assemble = Callable[["Node"], Awaitable[Sequence[Servicer]]]
+
+
+class Node:
+    """All that a service's features are given."""
+
+    def __init__(self, host: Host, service: Service) -> None:
+        self.service = service
+        self.settings = host.settings
+        self.sealer = host.sealer
+        self.bus = host.bus
+        self.directory = host.directory
+        self.egress = host.egress
+        self.stub = host.channels.stub
+        self.db = open_database(host.settings, service)
+        self.ledger = Ledger(service, self.db, host.bus, host.sealer)
+        self.worker = Worker(self.ledger, host.directory)
+        self.id = self.worker.node_id
+        self.tasks = Tasks()
+        # Unwound once the worker has drained, while the database and the other services still answer.
+        self.cleanups = AsyncExitStack()
+        self.methods: dict[str, Method] = {}
+        self._channels = host.channels
+        self._upkeep = Upkeep(self.ledger, self.worker, host.settings.lease_seconds)
+
+    async def start(self, assemble: Assemble) -> None:
+        await self._prepare_database()
+        if self.settings.database_url is None:
+            await self._upkeep.end_every_lease()
+        await self._upkeep.renew_lease()
+        servicers = [Executions(self.ledger), *await assemble(self)]
+        self.methods = methods_of(servicers, self.record)
+        self._channels.serve_locally(self.service, self.methods)
+        await self.worker.start()
+        self.tasks.every(self.settings.lease_seconds / 4, self._upkeep.renew_lease)
+        self.tasks.every(min(2, self.settings.lease_seconds / 4), self._upkeep.reclaim)
+        self.tasks.every(SWEEP_SECONDS, self._upkeep.sweep)
+
+    async def stop(self) -> None:
+        await self.cleanups.aclose()
+        await self.tasks.stop()
+        if self.methods:
+            with suppress(Unavailable):
+                await self._upkeep.end_lease()
+        await self.db.close()
+
+    async def record(self, cause: BaseException) -> InternalError:
+        """Seals the cause, and gives the error that is safe to show in its place."""
+        error_id, saving = self.ledger.saving_error("InternalError", cause)
+        log.error("internal error", service=self.service, error_id=error_id, **whereabouts(cause))
+        with suppress(Unavailable):
+            await self.db.commit([saving])
+        return InternalError.recorded_as(error_id)
+
+    async def _prepare_database(self) -> None:
+        while True:
+            try:
+                await self.db.write(partial(migrate, service=self.service))
+                return await self.db.write(partial(check_keys, sealer=self.sealer))
+            except Unavailable as error:
+                log.warning("waiting for the database", service=self.service, reason=repr(error.__cause__))
+                await asyncio.sleep(1)
+
+
+def open_database(settings: Settings, service: Service) -> Database:
+    if settings.database_url is None:
+        from openbot_runtime.database.sqlite import SqliteDatabase
+
+        return SqliteDatabase(settings.data_dir / f"{service}.sqlite3")
+    from openbot_runtime.database.postgres import PostgresDatabase
+
+    return PostgresDatabase(settings.database_url.get_secret_value(), schema_of(service), settings.lease_seconds)

@@ -1,0 +1,51 @@
+"""A short memory for answers that come from another service or from disk."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Coroutine, Hashable
+from typing import Any, Generic, TypeVar
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+
+
+class Remembered(Generic[K, V]):
+    """Loads a key once however many ask, keeps no failure, and never serves a stale answer."""
+
+    def __init__(
+        self, load: Callable[[K], Coroutine[Any, Any, V]], *, seconds: float = 5, most: int = 10_000
+    ) -> None:
+        self._load = load
+        self._seconds = seconds
+        self._most = most
+        self._entries: OrderedDict[K, tuple[float, asyncio.Task[V]]] = OrderedDict()
+
+    async def get(self, key: K) -> V:
+        clock = time.monotonic()
+        entry = self._entries.get(key)
+        if entry is None or entry[0] <= clock:
+            entry = self._start(key, clock)
+        task = entry[1]
+        return task.result() if task.done() else await asyncio.shield(task)
+
+    def forget(self, key: K) -> None:
+        self._entries.pop(key, None)
+
+    def forget_all(self) -> None:
+        self._entries.clear()
+
+    def _start(self, key: K, clock: float) -> tuple[float, asyncio.Task[V]]:
+        entries = self._entries
+        entries.pop(key, None)
+        while entries and (len(entries) >= self._most or next(iter(entries.values()))[0] <= clock):
+            entries.popitem(last=False)
+        # Age counts from the question, since the answer may be that old when it arrives.
+        entry = entries[key] = (clock + self._seconds, asyncio.create_task(self._load(key)))
+
+        def drop_failure(task: asyncio.Task[V]) -> None:
+            if (task.cancelled() or task.exception()) and entries.get(key) is entry:
+                del entries[key]
+
+        entry[1].add_done_callback(drop_failure)
+        return entry

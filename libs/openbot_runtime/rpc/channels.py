@@ -1,0 +1,105 @@
+"""The caller's end. A stub made here raises `OpenBotError` and nothing else."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, TypeVar, cast
+
+import grpc
+from google.protobuf.message import Message
+from pydantic_core import from_json
+
+from openbot.errors import OpenBotError, Unavailable
+from openbot.errors.base import error_from_json
+from openbot_runtime.ids import Service
+from openbot_runtime.rpc import wire
+from openbot_runtime.rpc.servicer import Method
+from openbot_runtime.sealing import Sealer
+from openbot_runtime.settings import Settings, StartupError
+
+Stub = TypeVar("Stub")
+Call = Callable[..., Awaitable[Message]]
+
+# Added to a request's own `wait`. A call that may take longer passes `timeout`.
+_DEADLINE_SECONDS = 30
+
+
+class _LocalChannel:
+    """Hands messages over as they are, so neither end may change one that it has passed on."""
+
+    def __init__(self) -> None:
+        self.methods: Mapping[str, Method] = {}
+
+    def unary_unary(self, path: str, **_: object) -> Call:
+        def call(request: Message, timeout: float | None = None) -> Awaitable[Message]:
+            if path not in self.methods:
+                raise Unavailable(message="The hub is still starting. Try again shortly.")
+            return self.methods[path].handle(request)
+
+        return call
+
+
+class _RemoteChannel:
+    def __init__(self, service: Service, address: str, credential: str) -> None:
+        self._service = service
+        self._metadata = ((wire.CREDENTIAL_HEADER, credential),)
+        self.channel = grpc.aio.insecure_channel(
+            f"ipv4:{address}" if "," in address else f"dns:///{address}",
+            options=[
+                *wire.OPTIONS,
+                ("grpc.lb_policy_name", "round_robin"),
+                ("grpc.enable_http_proxy", 0),
+                ("grpc.initial_reconnect_backoff_ms", 100),
+                ("grpc.max_reconnect_backoff_ms", 1000),
+                ("grpc.dns_min_time_between_resolutions_ms", 1000),
+                ("grpc.keepalive_time_ms", 10_000),
+                ("grpc.keepalive_timeout_ms", 10_000),
+                ("grpc.http2.max_pings_without_data", 0),
+            ],
+        )
+
+    def unary_unary(self, path: str, **codec: Any) -> Call:
+        send: Any = self.channel.unary_unary(path, **codec)
+
+        async def call(request: Message, timeout: float | None = None) -> Message:
+            deadline = timeout or _DEADLINE_SECONDS + getattr(request, "wait", 0)
+            try:
+                reply: Message = await send(request, timeout=deadline, metadata=self._metadata)
+            except grpc.aio.AioRpcError as error:
+                raise self._translate(error) from None
+            return reply
+
+        return call
+
+    def _translate(self, error: grpc.aio.AioRpcError) -> OpenBotError:
+        if details := (error.trailing_metadata() or grpc.aio.Metadata()).get(wire.ERROR_TRAILER):
+            return error_from_json(from_json(details))
+        if error.code() == grpc.StatusCode.UNAUTHENTICATED:
+            return Unavailable(message=f"The {self._service} service has other OPENBOT_SECRET_KEYS.")
+        return Unavailable(message=f"The {self._service} service cannot be reached. Try again shortly.")
+
+
+class Channels:
+    def __init__(self, settings: Settings, sealer: Sealer, local: tuple[Service, ...]) -> None:
+        self._settings = settings
+        self._credential = wire.credentials(sealer)[0]
+        self._local = {service: _LocalChannel() for service in local}
+        self._remote: dict[Service, _RemoteChannel] = {}
+
+    def stub(self, stub: Callable[[grpc.aio.Channel], Stub], service: Service | None = None) -> Stub:
+        """The service is the one in whose folder the stub's proto lies, unless it is given."""
+        service = service or cast(Service, stub.__module__.split(".")[1])
+        return stub(cast(grpc.aio.Channel, self._local.get(service) or self._dial(service)))
+
+    def serve_locally(self, service: Service, methods: Mapping[str, Method]) -> None:
+        self._local[service].methods = methods
+
+    async def close(self) -> None:
+        for remote in self._remote.values():
+            await remote.channel.close(None)
+
+    def _dial(self, service: Service) -> _RemoteChannel:
+        if service not in self._remote:
+            address = getattr(self._settings, f"{service}_address")
+            if address is None:
+                raise StartupError(f"Set OPENBOT_{service.upper()}_ADDRESS to that service's host:port.")
+            self._remote[service] = _RemoteChannel(service, address, self._credential)
+        return self._remote[service]

@@ -1,0 +1,64 @@
+"""A service's gRPC port."""
+
+import hmac
+from collections.abc import Mapping
+from typing import Any
+
+import grpc
+from google.protobuf.message import Message
+from grpc_health.v1 import health, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from openbot.errors import OpenBotError
+from openbot_runtime.rpc import wire
+from openbot_runtime.rpc.servicer import Method
+from openbot_runtime.sealing import Sealer
+from openbot_runtime.settings import StartupError
+
+
+class RpcServer:
+    def __init__(self, methods: Mapping[str, Method], sealer: Sealer) -> None:
+        self._credentials = [credential.encode() for credential in wire.credentials(sealer)]
+        self._server = grpc.aio.server(
+            options=[
+                *wire.OPTIONS,
+                ("grpc.so_reuseport", 0),
+                ("grpc.keepalive_permit_without_calls", 1),
+                ("grpc.http2.min_ping_interval_without_data_ms", 500),
+            ]
+        )
+        services: dict[str, dict[str, Any]] = {}
+        for path, method in methods.items():
+            _, service, name = path.split("/")
+            services.setdefault(service, {})[name] = self._handler(method)
+        self._server.add_generic_rpc_handlers(
+            [grpc.method_handlers_generic_handler(*each) for each in services.items()]
+        )
+        self._health = health.aio.HealthServicer()  # type: ignore[attr-defined]
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        reflection.enable_server_reflection([*services, health.SERVICE_NAME], self._server)
+
+    async def start(self, address: str) -> None:
+        try:
+            self._server.add_insecure_port(address)
+        except RuntimeError:
+            raise StartupError(f"Cannot listen on {address}. Choose another --host or --port.") from None
+        await self._server.start()
+
+    async def stop(self, grace: float) -> None:
+        await self._health.enter_graceful_shutdown()
+        await self._server.stop(grace)
+
+    def _handler(self, method: Method) -> Any:
+        async def handle(request: bytes, context: grpc.aio.ServicerContext[bytes, bytes]) -> bytes:
+            given = str(dict(context.invocation_metadata() or ()).get(wire.CREDENTIAL_HEADER, "")).encode()
+            if not any(hmac.compare_digest(given, known) for known in self._credentials):
+                await context.abort(grpc.StatusCode.UNAUTHENTICATED, "the service credential is wrong")
+            try:
+                reply: Message = await method.handle(method.request.FromString(request))
+            except OpenBotError as error:
+                code = wire.STATUS_CODES.get(error.status, grpc.StatusCode.INTERNAL)
+                await context.abort(code, error.tag, ((wire.ERROR_TRAILER, error.to_json()),))
+            return reply.SerializeToString()
+
+        return grpc.unary_unary_rpc_method_handler(handle)

@@ -1,0 +1,60 @@
+"""Settings that every process shares, read from `OPENBOT_*` variables."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from yarl import URL
+
+
+class StartupError(Exception):
+    """The hub cannot start. The message tells the operator what to change."""
+
+
+def _split(value: object) -> object:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _origin(text: str) -> str:
+    url = URL(text.strip())
+    if url.scheme not in ("http", "https") or not url.host or url.path_qs != "/":
+        raise ValueError("must be an origin, such as https://hub.example.com")
+    return str(url.origin())
+
+
+CommaSeparated = BeforeValidator(_split)
+Origin = Annotated[str, AfterValidator(_origin)]
+
+
+class EnvSettings(BaseSettings):
+    """The base of a feature's own settings."""
+
+    model_config = SettingsConfigDict(env_prefix="OPENBOT_", env_ignore_empty=True, hide_input_in_errors=True)
+
+
+class Settings(EnvSettings):
+    public_url: Origin = "http://127.0.0.1:8080"
+    client_origins: Annotated[list[Origin], NoDecode, CommaSeparated] = []
+    private_hosts: Annotated[list[str], NoDecode, CommaSeparated] = []
+    dev: bool = False
+
+    data_dir: Path = Path.home() / ".openbot"
+    database_url: SecretStr | None = None
+    nats_url: SecretStr | None = None
+    secret_keys: Annotated[list[SecretStr], NoDecode, CommaSeparated] = []
+    admin_token: Annotated[SecretStr, Field(min_length=16)] | None = None
+
+    authz_address: str | None = None
+    connections_address: str | None = None
+    index_address: str | None = None
+    operations_address: str | None = None
+
+    # Too short, and a busy node loses work that it is still doing. Too long, and a dead node's work idles.
+    lease_seconds: float = Field(default=15, ge=1, le=600)
+    # Calls still running this long after SIGTERM end as `outcome_unknown`.
+    drain_seconds: float = Field(default=20, ge=0)
+
+    @property
+    def allowed_private_hosts(self) -> list[str]:
+        return [*self.private_hosts, *(["localhost", "127.0.0.0/8", "::1"] if self.dev else [])]

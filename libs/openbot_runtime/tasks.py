@@ -1,0 +1,53 @@
+"""Background tasks that are kept alive, logged when they fail, and stopped together."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, TypeVar
+
+import structlog
+
+from openbot.errors import Unavailable
+from openbot_runtime.causes import whereabouts
+
+T = TypeVar("T")
+log = structlog.get_logger()
+
+
+class Tasks:
+    def __init__(self) -> None:
+        self._running: set[asyncio.Task[Any]] = set()
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._running.add(task)
+        task.add_done_callback(self._finished)
+        return task
+
+    def every(self, seconds: float, chore: Callable[[], Awaitable[object]]) -> None:
+        """Runs `chore` now and then again after each pause, whether or not it failed."""
+
+        async def loop() -> None:
+            while True:
+                try:
+                    await chore()
+                except Unavailable as error:
+                    log.warning("chore postponed", chore=chore.__qualname__, reason=error.message)
+                except Exception as error:
+                    log.error("chore failed", chore=chore.__qualname__, **whereabouts(error))
+                await asyncio.sleep(seconds)
+
+        self.spawn(loop())
+
+    async def join(self, seconds: float) -> None:
+        if self._running:
+            await asyncio.wait(self._running, timeout=seconds)
+
+    async def stop(self) -> None:
+        for task in self._running:
+            task.cancel()
+        await asyncio.gather(*self._running, return_exceptions=True)
+
+    def _finished(self, task: asyncio.Task[Any]) -> None:
+        self._running.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("task failed", **whereabouts(error))
