@@ -151,12 +151,16 @@ class McpClient:
             on_stall=options.get("on_stall"),
         )
         headers["Mcp-Name"] = name_header(name)
+        earlier = self._connected
         try:
             return outcomes.from_result(await self._request(method, params, headers, new_exchange, options))
         except AppError as error:
             if links := outcomes.from_error(error):
                 return links
             raise
+        finally:
+            if earlier and earlier is not self._connected and self._on_list_changed:
+                self._on_list_changed()  # An App that needed a new session may have been updated.
 
     async def _request(
         self,
@@ -221,8 +225,6 @@ class McpClient:
         for idle in [retired for retired in self._retired if not retired.is_busy]:
             idle.stop(_CLOSED)
             self._retired.remove(idle)
-        if self._on_list_changed:
-            self._on_list_changed()
 
 
 def _modern(params: Json, resume: Resume | None) -> Json:

@@ -25,7 +25,7 @@ class Skipped(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Listing:
-    """The App's own definitions, whole. Each has a text `name`, and a `uri` or `uriTemplate` if it needs one."""
+    """The App's own definitions, whole. Each has a `name`, and a `uri` or `uriTemplate` if it needs one."""
 
     tools: list[Json]
     resources: list[Json]

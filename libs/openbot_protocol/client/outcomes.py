@@ -17,13 +17,13 @@ class Completed:
 
 @dataclass(frozen=True, slots=True, repr=False)
 class InputRequired:
-    """Make the same call again with `Resume(state, responses)`. With no `requests`, nobody has to be asked."""
+    """Make the same call again with `Resume(state, responses)`: at once, if there are no `requests`."""
 
     requests: dict[str, Json]
     """Each input key's question, as `{"method": "elicitation/create", "params": {...}}`."""
     state: str | None = None
     starts_over: bool = False
-    """The App wants links visited first, and is not told the answers: call again only if all were accepted."""
+    """The App wants links visited, and is not told the answers: call again only if all were accepted."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)

@@ -156,12 +156,13 @@ class Egress:
         max_bytes: int = MAX_BYTES,
         socket: Socket = "recent",
     ) -> Response:
-        """One request and its whole reply. A redirect is returned, not followed."""
+        """One request and its whole reply. A redirect is not followed, and an event stream is not read."""
         url, attempt = self.check(url), Attempt()
         try:
             async with asyncio.timeout(timeout):
                 with await self.open(method, url, headers, body, attempt, socket) as stream:
-                    return Response(stream.status, stream.headers, url, await stream.read(max_bytes))
+                    content = b"" if stream.is_event_stream else await stream.read(max_bytes)
+                    return Response(stream.status, stream.headers, url, content)
         except TimeoutError:
             raise EgressError("Timeout", sent=attempt.sent) from None
 
