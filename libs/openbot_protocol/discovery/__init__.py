@@ -6,6 +6,7 @@ from openbot_protocol.discovery.endpoints import Endpoint, Filled, Requirement, 
 from openbot_protocol.discovery.errors import DiscoveryError, DiscoveryReason, InvalidValues, Issue
 from openbot_protocol.discovery.finder import Candidate, discover, read_card
 from openbot_protocol.discovery.headers import header_name_fault, header_value_fault
+from openbot_protocol.discovery.templates import fits_template
 
 __all__ = [
     "Candidate",
@@ -19,6 +20,7 @@ __all__ = [
     "Requirement",
     "Transport",
     "discover",
+    "fits_template",
     "header_name_fault",
     "header_value_fault",
     "normalize_url",

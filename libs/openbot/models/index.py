@@ -1,0 +1,87 @@
+"""The public App Index."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from openbot.models.base import AppRestriction, Input, JsonObject, Model, Omittable, Timestamp
+
+CheckState = Literal["Pending", "Indexed", "Excluded", "Withdrawn", "Unconfirmed", "Failed"]
+Association = Literal["CardOrigin", "CardLink", "Website"]
+MatchedField = Literal["name", "description", "publisher"]
+
+
+class IndexSource(Model):
+    id: str
+    name: str
+    url: str
+    simulated: bool
+
+
+class PublisherEvidence(Model):
+    """A Catalog of the publisher that lists the Card."""
+
+    publisher_url: str
+    catalog_url: str
+    card_url: str
+    association: Association
+    """The Catalog is at the Card's origin, linked from the Card's response, or on its `websiteUrl`."""
+
+
+class CardValidators(Model):
+    etag: Omittable[str] = None
+    last_modified: Omittable[str] = None
+
+
+class IndexEntry(Model):
+    card_url: str
+    card: JsonObject
+    evidence: list[PublisherEvidence]
+    checked_at: Timestamp
+    validators: CardValidators = Field(default_factory=CardValidators)
+
+
+class CheckIssue(Model):
+    url: str
+    message: str
+
+
+class IndexCheck(Model):
+    tag: CheckState
+    attempted_at: Omittable[Timestamp] = None
+    reason: Omittable[str] = None
+    message: Omittable[str] = None
+    """What the publisher has to fix."""
+    issues: list[CheckIssue] = Field(default_factory=list, exclude_if=lambda issues: not issues)
+    error_id: Omittable[str] = None
+    """The private cause of a check that is `Unconfirmed` or `Failed`, for a platform admin."""
+
+
+class IndexedApp(Model):
+    entry: IndexEntry
+    sources: list[IndexSource]
+    matches: list[MatchedField]
+    """Where the query was found. `name` covers the title too."""
+    check: IndexCheck
+    restriction: Omittable[AppRestriction] = None
+
+
+class SourceIssue(Model):
+    source: IndexSource
+    message: str
+
+
+class IndexPage(Model):
+    apps: list[IndexedApp]
+    next_cursor: str | None = None
+    issues: list[SourceIssue]
+    """The sources that failed. Show them, since the list may be incomplete."""
+
+
+class CheckRequest(Input):
+    card_url: str
+
+
+class CheckReport(Model):
+    check: IndexCheck
+    next_check_at: Timestamp | None = None
