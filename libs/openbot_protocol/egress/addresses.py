@@ -11,7 +11,9 @@ Address = IPv4Address | IPv6Address
 
 LOOPBACK = "localhost,127.0.0.0/8,::1"
 
-_HOST_NAME = re.compile(r"(?:[\w-]+\.)*[\w-]*[^\W\d][\w-]*\.?")
+# A last label of digits alone would be an IPv4 address in one of its odd spellings.
+HOST_NAME = re.compile(r"(?:[\w-]{1,63}\.){0,126}(?!\d+\.?$)[\w-]{1,63}\.?")
+
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
 _NAT64 = IPv6Network("64:ff9b::/96")
 
@@ -53,7 +55,7 @@ class PrivateHosts:
         """Reads comma-separated host names, addresses and CIDR ranges. Raises ValueError."""
         names, networks = set(), []
         for entry in text.replace(",", " ").split():
-            if _HOST_NAME.fullmatch(entry):
+            if HOST_NAME.fullmatch(entry):
                 names.add(URL.build(host=entry.lower()).raw_authority.rstrip("."))
                 continue
             try:

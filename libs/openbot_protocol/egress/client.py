@@ -14,7 +14,7 @@ from aiohttp.connector import Connection
 from multidict import CIMultiDictProxy
 from yarl import URL
 
-from openbot_protocol.egress.addresses import PrivateHosts
+from openbot_protocol.egress.addresses import HOST_NAME, PrivateHosts
 from openbot_protocol.egress.errors import EgressError, EgressReason, too_large
 from openbot_protocol.egress.resolver import CheckedResolver, Lookup, system_lookup
 from openbot_protocol.egress.urls import REDIRECTS, parse_url, redirect_target, same_origin
@@ -244,7 +244,7 @@ def _checked(url: str | URL, private_hosts: PrivateHosts) -> URL:
         # aiohttp dials an address literal without asking the resolver.
         allowed = private_hosts.allows(host, ip_address(host), plain_http=plain_http)
     except ValueError:
-        if ":" in host or "" in host.removesuffix(".").split(".") or max(map(len, host.split("."))) > 63:
+        if not HOST_NAME.fullmatch(host):
             raise EgressError("InvalidUrl") from None
         allowed = not plain_http or private_hosts.lists_name(host) or bool(private_hosts.networks)
     if not allowed:

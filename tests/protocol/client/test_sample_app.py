@@ -1,0 +1,48 @@
+"""The client against the mcp SDK's own server, in both eras."""
+
+import pytest
+
+from openbot_cli.sample_app import running
+from openbot_protocol.client import InputRequired, McpClient, Resume
+from openbot_protocol.discovery import discover
+
+pytestmark = pytest.mark.anyio
+
+ANSWER = {"action": "accept", "content": {"label": "Team sync"}}
+
+
+@pytest.fixture(scope="module")
+def origin():
+    with running() as origin:
+        yield origin
+
+
+async def test_it_is_discovered_with_no_departure_from_the_schema(egress, origin):
+    (candidate,) = await discover(egress, origin)
+    assert (candidate.card.endpoints[0].url, list(candidate.notes)) == (f"{origin}/mcp", [])
+
+
+@pytest.mark.parametrize("version", ["2026-07-28", "2025-11-25"])
+async def test_everything_that_it_offers_works(egress, origin, version):
+    async def on_question(_):
+        return ANSWER
+
+    async with McpClient(egress, f"{origin}/mcp/", protocol_version=version, on_list_changed=list) as client:
+        assert (await client.connect()).protocol_version == version
+        found = await client.list_capabilities()
+        assert [template["uriTemplate"] for template in found.resource_templates] == ["calendar://days/{day}"]
+
+        created = await client.call_tool("create_event", {"title": "Lunch", "start": "2030-01-02T12:00:00Z"})
+        arguments = {"event_id": created.value["structuredContent"]["id"]}
+        day = await client.read_resource("calendar://days/2030-01-02")
+        assert day.value["contents"][0]["text"] == "12:00 Lunch"
+        assert "rest" in str((await client.get_prompt("plan_day", {"goal": "rest"})).value)
+
+        labelled = await client.call_tool("label_event", arguments, on_question=on_question)
+        if isinstance(labelled, InputRequired):
+            resume = Resume(labelled.state, dict.fromkeys(labelled.requests, ANSWER))
+            labelled = await client.call_tool("label_event", arguments, resume=resume)
+        assert labelled.value["structuredContent"]["label"] == "Team sync"
+
+        assert not (await client.call_tool("delete_event", arguments)).value.get("isError")
+        assert (await client.call_tool("delete_event", arguments)).value["isError"]
