@@ -1,5 +1,6 @@
 """JSON from strangers: integers of any size, a bound on nesting, and nothing that JSON forbids."""
 
+import json
 import re
 from typing import Any
 
@@ -19,10 +20,12 @@ def loads(text: bytes) -> Any:
 
     Half of a surrogate pair, which JavaScript writes when it cuts an emoji, reads as U+FFFD.
     """
+    if (encoding := json.detect_encoding(text)) != "utf-8":
+        text = text.decode(encoding, "replace").encode()
     if _SURROGATE_START.search(text):
         text = _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], text)
     try:
-        value = pydantic_core.from_json(text.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+        value = pydantic_core.from_json(text, allow_inf_nan=False)
     except ValueError as error:
         raise ValueError(_TOO_DEEP if "recursion limit" in str(error) else f"not JSON: {error}") from None
     if len(text) > 2 * MAX_DEPTH and _is_too_deep(value):

@@ -1,6 +1,7 @@
 """What authz says about callers and settings, remembered for five seconds at most."""
 
 from openbot.errors import AuthenticationRequired
+from openbot_protocol.discovery import url_key
 from openbot_protos.authz.v1 import directory_pb2 as pb
 from openbot_protos.authz.v1.directory_pb2_grpc import DirectoryServiceStub
 from openbot_protos.common.v1.common_pb2 import AppRestriction, Caller
@@ -23,12 +24,16 @@ class Directory:
         async def policy(_: None) -> pb.GetPlatformPolicyResponse:
             return await authz.GetPlatformPolicy(pb.GetPlatformPolicyRequest())
 
+        async def restrictions(_: None) -> dict[str, AppRestriction]:
+            return {url_key(each.card_url): each for each in (await policy(None)).app_restrictions}
+
         async def read_rules(organization_id: str) -> pb.GetReadRulesResponse:
             return await authz.GetReadRules(pb.GetReadRulesRequest(organization_id=organization_id))
 
         self._secrets = Remembered(authenticate)
         self._tokens = Remembered(check)
         self._policy = Remembered(policy)
+        self._restrictions = Remembered(restrictions)
         self._read_rules = Remembered(read_rules)
 
     async def listen(self, bus: Bus) -> None:
@@ -41,6 +46,7 @@ class Directory:
 
     def forget_settings(self) -> None:
         self._policy.forget_all()
+        self._restrictions.forget_all()
         self._read_rules.forget_all()
 
     async def authenticate(self, secret: str, *, session: bool = False) -> Caller:
@@ -56,8 +62,7 @@ class Directory:
         return await self._policy.get(None)
 
     async def restriction(self, card_url: str) -> AppRestriction | None:
-        restrictions = (await self.policy()).app_restrictions
-        return next((each for each in restrictions if each.card_url == card_url), None)
+        return (await self._restrictions.get(None)).get(url_key(card_url))
 
     async def read_rules(self, organization_id: str) -> pb.GetReadRulesResponse:
         return await self._read_rules.get(organization_id)

@@ -30,7 +30,7 @@ async def open_host(settings: Settings, local: tuple[Service, ...]) -> AsyncIter
     sealer = Sealer(settings.secret_keys)
     async with AsyncExitStack() as stack:
         try:
-            egress = Egress(",".join(settings.allowed_private_hosts))
+            egress = Egress(settings.allowed_private_hosts)
         except ValueError as error:
             raise StartupError(f"OPENBOT_PRIVATE_HOSTS: {error}") from None
         stack.push_async_callback(egress.close)

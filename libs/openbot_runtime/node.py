@@ -96,4 +96,6 @@ def open_database(settings: Settings, service: Service) -> Database:
         return SqliteDatabase(settings.data_dir / f"{service}.sqlite3")
     from openbot_runtime.database.postgres import PostgresDatabase
 
-    return PostgresDatabase(settings.database_url.get_secret_value(), schema_of(service), settings.lease_seconds)
+    return PostgresDatabase(
+        settings.database_url.get_secret_value(), schema_of(service), settings.lease_seconds
+    )

@@ -7,6 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from yarl import URL
 
+from openbot_protocol.egress import LOOPBACK
+
 
 class StartupError(Exception):
     """The hub cannot start. The message tells the operator what to change."""
@@ -36,7 +38,7 @@ class EnvSettings(BaseSettings):
 class Settings(EnvSettings):
     public_url: Origin = "http://127.0.0.1:8080"
     client_origins: Annotated[list[Origin], NoDecode, CommaSeparated] = []
-    private_hosts: Annotated[list[str], NoDecode, CommaSeparated] = []
+    private_hosts: str = ""
     dev: bool = False
 
     data_dir: Path = Path.home() / ".openbot"
@@ -56,5 +58,5 @@ class Settings(EnvSettings):
     drain_seconds: float = Field(default=20, ge=0)
 
     @property
-    def allowed_private_hosts(self) -> list[str]:
-        return [*self.private_hosts, *(["localhost", "127.0.0.0/8", "::1"] if self.dev else [])]
+    def allowed_private_hosts(self) -> str:
+        return f"{self.private_hosts},{LOOPBACK}" if self.dev else self.private_hosts

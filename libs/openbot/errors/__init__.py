@@ -1,9 +1,9 @@
 """One exception per error tag."""
 
-from openbot.errors.base import OpenBotError as OpenBotError
-from openbot.errors.common import *
 from openbot.errors.agents import *
+from openbot.errors.base import OpenBotError as OpenBotError
 from openbot.errors.calls import *
+from openbot.errors.common import *
 from openbot.errors.connections import *
 from openbot.errors.identity import *
 from openbot.errors.index import *

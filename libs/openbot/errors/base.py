@@ -33,7 +33,9 @@ class OpenBotError(_WithFields):
         return type(self).__name__
 
     def to_json(self) -> bytes:
-        return body_model(type(self)).model_validate({**vars(self), "tag": self.tag}).model_dump_json().encode()
+        return (
+            body_model(type(self)).model_validate({**vars(self), "tag": self.tag}).model_dump_json().encode()
+        )
 
 
 @cache

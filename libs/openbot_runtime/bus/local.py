@@ -11,7 +11,7 @@ class Bus:
     """A hint carries ids at most. An empty one means that anything may have changed."""
 
     def __init__(self) -> None:
-        self.draining = False
+        self.draining = asyncio.Event()
         self._listeners: dict[str, set[Listener]] = {}
         self._workers: dict[str, Listener] = {}
         self._watchers: set[asyncio.Event] = set()
@@ -52,7 +52,7 @@ class Bus:
 
         async def changed() -> bool:
             left = deadline - loop.time()
-            if left <= 0 or self.draining:
+            if left <= 0 or self.draining.is_set():
                 return False
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(left, self.recheck_seconds)):
@@ -79,7 +79,7 @@ class Bus:
         self._workers.pop(queue, None)
 
     def drain(self) -> None:
-        self.draining = True
+        self.draining.set()
         self._wake_watchers()
 
     async def close(self) -> None:

@@ -27,7 +27,9 @@ def _use_portable_types(table: sa.Table, metadata: sa.MetaData) -> None:
 
 def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> sa.Index:
     """A query uses it only if it repeats `where` as literal text, or implies it by `=` for `IS NOT NULL`."""
-    return sa.Index(name, *columns, unique=unique, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
+    return sa.Index(
+        name, *columns, unique=unique, sqlite_where=sa.text(where), postgresql_where=sa.text(where)
+    )
 
 
 class DatabaseClock(FunctionElement[int]):

@@ -130,15 +130,16 @@ def _batches(units: list[Unit]) -> Iterator[tuple[Prepared, list[Write]]]:
 
 
 async def _persevere(attempt: Callable[[list[bool]], Any]) -> Any:
-    for tries in range(_TRIES):
+    tries = 0
+    while True:
         commit_sent: list[bool] = []
         try:
             with _translated():
                 return await attempt(commit_sent)
         except _Interrupted as error:
-            if commit_sent or tries == _TRIES - 1:
+            if commit_sent or (tries := tries + 1) == _TRIES:
                 raise Unavailable(message=error.message) from error.__cause__
-            await asyncio.sleep(0.05 * tries)
+            await asyncio.sleep(0.05 * (tries - 1))
 
 
 @contextmanager

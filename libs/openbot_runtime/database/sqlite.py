@@ -33,7 +33,9 @@ def _connect(path: Path, *pragmas: str) -> tuple[sqlite3.Connection, Engine]:
     )
     for pragma in pragmas:
         connection.execute(f"PRAGMA {pragma}")
-    engine = create_engine("sqlite://", creator=lambda: connection, poolclass=StaticPool, hide_parameters=True)
+    engine = create_engine(
+        "sqlite://", creator=lambda: connection, poolclass=StaticPool, hide_parameters=True
+    )
     return connection, engine
 
 

@@ -54,7 +54,9 @@ class Ledger(Records):
             raise ExecutionNotFound(message="You have no execution with this id.")
         return execution
 
-    async def settled(self, caller: Caller, execution_id: str, wait: float, after: int | None = None) -> Execution:
+    async def settled(
+        self, caller: Caller, execution_id: str, wait: float, after: int | None = None
+    ) -> Execution:
         """The caller's execution, once it settles or `wait` is over. With `after`, once it has a later event."""
 
         def enough(execution: Execution) -> bool:
@@ -109,7 +111,9 @@ class Ledger(Records):
             return
         requested = Event(cancel_requested=Event.CancelRequested())
         due_at = None if execution.node_id else now()
-        tx.apply(self.changing(execution, requested, status="cancelling", waiting_for=None, due_at=due_at).steps)
+        tx.apply(
+            self.changing(execution, requested, status="cancelling", waiting_for=None, due_at=due_at).steps
+        )
         if execution.node_id:
             tx.after(partial(self.bus.publish, f"cancel.{self.service}", execution_id))
 
@@ -126,7 +130,9 @@ class Ledger(Records):
             message = f"The execution is {execution.status}, so there is nothing to decide."
             raise ExecutionConflict(message=message, reason="NotWaiting")
         if attempt != execution.attempt:
-            message = f"The unknown outcome is that of attempt {execution.attempt}. Check it, and decide again."
+            message = (
+                f"The unknown outcome is that of attempt {execution.attempt}. Check it, and decide again."
+            )
             raise ExecutionConflict(message=message, reason="AttemptChanged")
         if answer == pb.ANSWER_SUCCEEDED and not self.kinds[execution.kind].may_succeed:
             message = "Only a tool call can be decided as succeeded. Answer retry or failed."
@@ -141,7 +147,9 @@ class Ledger(Records):
         elif answer == pb.ANSWER_SUCCEEDED:
             steps += self.concluding(execution, Done()).steps
         else:
-            steps += self.concluding(execution, Fail("DecidedFailed", "A person decided that it failed.")).steps
+            steps += self.concluding(
+                execution, Fail("DecidedFailed", "A person decided that it failed.")
+            ).steps
         tx.apply(steps)
 
     # Changes as steps
@@ -158,7 +166,9 @@ class Ledger(Records):
         return Change(execution, steps)
 
     def changing(self, before: Execution, *events: Event, also: Sequence[Step] = (), **fields: Any) -> Change:
-        after = before.model_copy(update={**fields, "sequence": before.sequence + len(events), "updated_at": now()})
+        after = before.model_copy(
+            update={**fields, "sequence": before.sequence + len(events), "updated_at": now()}
+        )
         steps = self.saving(after, events, new=False)
         moved = after.status != before.status
         if moved and after.settled and self._has_local_parent(after):
@@ -220,9 +230,13 @@ class Ledger(Records):
     def _waiting(self, execution: Execution, wait: Wait, **fields: Any) -> Change:
         fields = {**_LET_GO, **fields, "due_at": now() if execution.woken else wait.until}
         if execution.status != "cancelling":
-            fields.update({"status": "queued"} if execution.woken else {"status": "waiting", "waiting_for": wait.reason})
+            fields.update(
+                {"status": "queued"} if execution.woken else {"status": "waiting", "waiting_for": wait.reason}
+            )
         also = [*self.saving_payload(execution.id, "state", wait.state), *wait.also]
-        return self.changing(execution, Event(waiting=Event.Waiting(waiting_for=wait.reason)), also=also, **fields)
+        return self.changing(
+            execution, Event(waiting=Event.Waiting(waiting_for=wait.reason)), also=also, **fields
+        )
 
     def _waking(self, execution: Execution, *events: Event) -> Change:
         held = execution.node_id is not None

@@ -93,7 +93,9 @@ class Records:
             return []
         sealed = self._sealer.seal(value, f"{execution_id} {slot}")
         adding = _INSERT_PAYLOAD(execution_id=execution_id, slot=slot, sealed=sealed)
-        return [_DELETE_PAYLOAD(execution_id=execution_id, slot=slot), adding] if slot == "state" else [adding]
+        return (
+            [_DELETE_PAYLOAD(execution_id=execution_id, slot=slot), adding] if slot == "state" else [adding]
+        )
 
     def saving_error(
         self, category: str, cause: BaseException | str, execution_id: str | None = None

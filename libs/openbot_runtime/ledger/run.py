@@ -102,7 +102,9 @@ class Run:
             async with self._writing:
                 if self._acceptance is not None:
                     steps, self._acceptance = self._acceptance, None
-                    change = self._ledger.accepting(self.execution, self.input, _FIRST_START, *events, **fields)
+                    change = self._ledger.accepting(
+                        self.execution, self.input, _FIRST_START, *events, **fields
+                    )
                     await self._commit_first(Change(change.execution, [*change.steps, *steps, *also]))
                     return True
         if not self.accepted.done():

@@ -61,7 +61,12 @@ class Worker:
         await self._tasks.stop()
 
     async def run_now(
-        self, new: Execution, caller: Caller, payload: bytes, also: Sequence[Step], handler: Handler | None = None
+        self,
+        new: Execution,
+        caller: Caller,
+        payload: bytes,
+        also: Sequence[Step],
+        handler: Handler | None = None,
     ) -> Run:
         """Starts the handler before anything is saved, so that accepting and marking are one commit.
 
@@ -73,7 +78,9 @@ class Worker:
             raise RateLimited(message=f"You have {MOST_RUNS_PER_USER} calls running. Wait for one to end.")
         held = new.model_copy(update={"status": "running", "node_id": self.node_id, "claim": 1})
         run = Run(self._ledger, held, caller, payload, acceptance=also)
-        self._hold(new.id, new.user_id, run, self._drive(run, handler or self._ledger.kinds[new.kind].handler))
+        self._hold(
+            new.id, new.user_id, run, self._drive(run, handler or self._ledger.kinds[new.kind].handler)
+        )
         timer = asyncio.get_running_loop().call_later(_ACCEPT_WITHIN_SECONDS, self._accept_unmarked, run)
         await asyncio.shield(run.accepted)
         timer.cancel()
@@ -93,7 +100,9 @@ class Worker:
     def _has_room(self, user_id: str) -> bool:
         return len(self.runs) < MOST_RUNS and self._per_user[user_id] < MOST_RUNS_PER_USER
 
-    def _hold(self, execution_id: str, user_id: str, run: Run | None, work: Coroutine[Any, Any, None]) -> None:
+    def _hold(
+        self, execution_id: str, user_id: str, run: Run | None, work: Coroutine[Any, Any, None]
+    ) -> None:
         def let_go(_: object) -> None:
             del self.runs[execution_id]
             self._per_user[user_id] -= 1

@@ -83,11 +83,15 @@ class Channels:
         self._credential = wire.credentials(sealer)[0]
         self._local = {service: _LocalChannel() for service in local}
         self._remote: dict[Service, _RemoteChannel] = {}
+        self._stubs: dict[tuple[object, Service], object] = {}
 
     def stub(self, stub: Callable[[grpc.aio.Channel], Stub], service: Service | None = None) -> Stub:
         """The service is the one in whose folder the stub's proto lies, unless it is given."""
         service = service or cast(Service, stub.__module__.split(".")[1])
-        return stub(cast(grpc.aio.Channel, self._local.get(service) or self._dial(service)))
+        if (stub, service) not in self._stubs:
+            channel = self._local.get(service) or self._dial(service)
+            self._stubs[stub, service] = stub(cast(grpc.aio.Channel, channel))
+        return cast(Stub, self._stubs[stub, service])
 
     def serve_locally(self, service: Service, methods: Mapping[str, Method]) -> None:
         self._local[service].methods = methods

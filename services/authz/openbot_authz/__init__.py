@@ -1,0 +1,1 @@
+"""Users, tokens, settings, and signing in to Apps."""

@@ -1,0 +1,1 @@
+"""REST, SSE, `/mcp` and the console. It has no tables and no domain rules."""

@@ -1,0 +1,41 @@
+"""Settings of the platform and of an organization."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from openbot.models.base import AppRestriction, Input, Model, Name
+from openbot.models.oauth_clients import OAuthClient
+
+
+class CodeMode(Input):
+    enabled: bool
+
+
+class PlatformSettings(Model):
+    app_restrictions: list[AppRestriction]
+    code_mode: CodeMode
+    oauth_clients: list[OAuthClient]
+
+
+class PlatformSettingsChange(Input):
+    """Each field that is given replaces the saved one."""
+
+    app_restrictions: Annotated[list[AppRestriction], Field(max_length=1000)] | None = None
+    code_mode: CodeMode | None = None
+    oauth_clients: Annotated[list[OAuthClient], Field(max_length=1000)] | None = None
+
+
+class AppReadRule(Input):
+    url: str
+    """A Card URL, or a manual connection's URL."""
+    tool: Name
+    """A glob of the tool names that need no approval."""
+
+
+class OrganizationSettings(Model):
+    app_read_rules: list[AppReadRule]
+
+
+class OrganizationSettingsChange(Input):
+    app_read_rules: Annotated[list[AppReadRule], Field(max_length=1000)] | None = None

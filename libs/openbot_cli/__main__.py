@@ -1,0 +1,3 @@
+from openbot_cli.main import app
+
+app(prog_name="openbot")

@@ -1,0 +1,1 @@
+"""The separate processes of a real deployment, on this machine."""

@@ -1,0 +1,1 @@
+"""Running the servers. Only `openbot serve` and its kin import this package."""

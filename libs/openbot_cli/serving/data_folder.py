@@ -1,0 +1,46 @@
+"""The folder of a hub that runs in one process. Whoever can read it is an admin."""
+
+import fcntl
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from openbot_runtime.settings import StartupError
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = (folder / "lock").open("w")
+    except OSError as error:
+        raise StartupError(f"Cannot use {folder} as the data folder: {error.strerror}.") from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StartupError(
+                f"Another hub is using {folder}. Stop it, or choose another --data-dir."
+            ) from None
+        yield
+
+
+def kept(path: Path, make: Callable[[], str]) -> str:
+    """The file's text, which is made on first use."""
+    if not path.exists():
+        write_private(path, make())
+    return path.read_text().strip()
+
+
+def write_private(path: Path, text: str) -> None:
+    """Whole or not at all, and on disk: data sealed with a key that a crash lost would be lost too."""
+    draft = path.with_suffix(".new")
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+        file.write(f"{text}\n")
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    os.fsync(folder)
+    os.close(folder)

@@ -1,0 +1,90 @@
+"""The two ways to run: the whole hub on SQLite, or one replica of one service."""
+
+import socket
+import sys
+from typing import Any
+
+from pydantic import SecretStr, ValidationError
+from yarl import URL
+
+from openbot_cli.serving import process
+from openbot_cli.serving.data_folder import kept, locked, write_private
+from openbot_runtime.ids import SERVICES, Service
+from openbot_runtime.sealing import new_key
+from openbot_runtime.settings import Settings, StartupError
+
+
+def load_settings(**options: Any) -> Settings:
+    """Options that were given win over the environment."""
+    return Settings(**{name: value for name, value in options.items() if value})
+
+
+def explain(error: ValidationError) -> str:
+    return " ".join(f"OPENBOT_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
+
+
+def serve_everything(settings: Settings, host: str, port: int) -> None:
+    from openbot_authz.identity.tokens import new_secret
+
+    if settings.database_url and not (settings.secret_keys and settings.nats_url):
+        raise StartupError("With OPENBOT_DATABASE_URL, also set OPENBOT_SECRET_KEYS and OPENBOT_NATS_URL.")
+    folder = settings.data_dir
+    with locked(folder), _listen(settings, host, port) as listener:
+        if not settings.secret_keys:
+            keys = kept(folder / "secret-keys", new_key)
+            settings.secret_keys = [SecretStr(key.strip()) for key in keys.split(",")]
+        token_is_in = "OPENBOT_ADMIN_TOKEN" if settings.admin_token else folder / "admin-token"
+        settings.admin_token = settings.admin_token or SecretStr(kept(folder / "admin-token", new_secret))
+        write_private(folder / "url", settings.public_url)
+        welcome = (
+            "OpenBot Apps is running.\n"
+            f"  Open the console at {settings.public_url}\n"
+            f"  Sign in with the token in {token_is_in}\n"
+            "  Press Ctrl+C to stop.\n"
+        )
+        process.run(settings, SERVICES, http=listener, ready=lambda: _say(welcome))
+
+
+def serve_gateway(settings: Settings, host: str, port: int) -> None:
+    _require(settings, "nats_url", *(f"{service}_address" for service in SERVICES))
+    with _listen(settings, host, port) as listener:
+        process.run(settings, (), http=listener, ready=lambda: _say(f"gateway is running on {host}:{port}\n"))
+
+
+def serve_replica(settings: Settings, service: Service, host: str, port: int) -> None:
+    _require(settings, "database_url", "nats_url")
+    address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    process.run(
+        settings, (service,), grpc_address=address, ready=lambda: _say(f"{service} is running on {address}\n")
+    )
+
+
+def _require(settings: Settings, *names: str) -> None:
+    if missing := [
+        f"OPENBOT_{name.upper()}" for name in (*names, "secret_keys") if not getattr(settings, name)
+    ]:
+        raise StartupError(
+            f"A replica needs {', '.join(missing)}. For one process, run `openbot serve` alone."
+        )
+
+
+def _listen(settings: Settings, host: str, port: int) -> socket.socket:
+    """Binds the port, which also gives the public URL its default."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise StartupError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
+        ) from None
+    if "public_url" not in settings.model_fields_set:
+        reachable = "127.0.0.1" if host in ("0.0.0.0", "::") else host
+        settings.public_url = str(
+            URL.build(scheme="http", host=reachable, port=listener.getsockname()[1]).origin()
+        )
+    return listener
+
+
+def _say(text: str) -> None:
+    sys.stdout.write(text)
+    sys.stdout.flush()

@@ -1,0 +1,63 @@
+"""Runs some or all of the services in this process, until it is told to stop."""
+
+import asyncio
+import gc
+import importlib
+import resource
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+
+import uvloop
+
+from openbot_runtime.host import Host, open_host
+from openbot_runtime.ids import Service
+from openbot_runtime.logs import configure_logs
+from openbot_runtime.node import Node
+from openbot_runtime.rpc.server import RpcServer
+from openbot_runtime.settings import Settings
+
+
+def run(
+    settings: Settings,
+    services: tuple[Service, ...],
+    *,
+    http: socket.socket | None = None,
+    grpc_address: str | None = None,
+    ready: Callable[[], object],
+) -> None:
+    configure_logs()
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+
+    async def serve() -> None:
+        async with open_host(settings, services) as host, AsyncExitStack() as stack:
+            nodes = [await _start(stack, host, service) for service in services]
+            if grpc_address:
+                server = RpcServer(nodes[0].methods, host.sealer)
+                await server.start(grpc_address)
+                stack.push_async_callback(server.stop, settings.drain_seconds)
+            if http:
+                from openbot_gateway.server import serving_http
+
+                await stack.enter_async_context(serving_http(host, http))
+            for stop in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(stop, host.bus.drain)
+            # What is loaded by now stays for good, so the collector need not look at it again.
+            gc.freeze()
+            gc.set_threshold(20_000, 20, 20)
+            gc.enable()
+            ready()
+            await host.bus.draining.wait()
+
+    uvloop.run(serve())
+
+
+async def _start(stack: AsyncExitStack, host: Host, service: Service) -> Node:
+    node = Node(host, service)
+    stack.push_async_callback(node.stop)
+    await node.start(importlib.import_module(f"openbot_{service}.rpc").assemble)
+    stack.push_async_callback(node.worker.stop, host.settings.drain_seconds)
+    return node

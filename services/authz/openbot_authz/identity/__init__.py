@@ -1,0 +1,1 @@
+"""Who the callers are, and the settings that their admins keep."""

@@ -1,0 +1,137 @@
+"""Settings of the platform and of each organization, stored as one sealed message each."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from openbot.errors import InvalidInput
+from openbot_authz.tables.identity import SettingsRow
+from openbot_protocol.discovery import DiscoveryError, normalize_url
+from openbot_protos.authz.v1 import settings_pb2 as pb
+from openbot_protos.authz.v1.directory_pb2 import AppReadRule
+from openbot_protos.authz.v1.oauth_clients_pb2 import OAuthClient
+from openbot_protos.common.v1.common_pb2 import AppRestriction
+from openbot_runtime.database import Tx
+from openbot_runtime.directory import SETTINGS_CHANGED
+from openbot_runtime.node import Node
+from openbot_runtime.rpc import Servicer
+
+Stored = TypeVar("Stored", pb.PlatformSettings, pb.OrganizationSettings)
+
+_PLATFORM = "platform"
+_LONGEST_REASON = 1000
+
+
+class Settings(Servicer, serves="openbot.authz.v1.SettingsService"):
+    def __init__(self, node: Node) -> None:
+        self._node = node
+
+    def platform(self, tx: Tx) -> pb.PlatformSettings:
+        """With its secrets."""
+        return self._load(tx, _PLATFORM, pb.PlatformSettings(code_mode=pb.CodeMode()))
+
+    def organization(self, tx: Tx, organization_id: str) -> pb.OrganizationSettings:
+        return self._load(tx, organization_id, pb.OrganizationSettings())
+
+    async def get_platform_settings(self, _: pb.GetPlatformSettingsRequest) -> pb.GetPlatformSettingsResponse:
+        return pb.GetPlatformSettingsResponse(
+            settings=_without_secrets(await self._node.db.read(self.platform))
+        )
+
+    async def change_platform_settings(
+        self, request: pb.ChangePlatformSettingsRequest
+    ) -> pb.ChangePlatformSettingsResponse:
+        restrictions = [_restriction(*each) for each in enumerate(request.app_restrictions.items)]
+
+        def change(tx: Tx) -> pb.PlatformSettings:
+            tx.lock("platform settings")
+            saved = self.platform(tx)
+            given = request.HasField
+            settings = pb.PlatformSettings(
+                app_restrictions=restrictions if given("app_restrictions") else saved.app_restrictions,
+                code_mode=request.code_mode if given("code_mode") else saved.code_mode,
+                oauth_clients=_clients(request.oauth_clients.items, saved.oauth_clients)
+                if given("oauth_clients")
+                else saved.oauth_clients,
+            )
+            return self._save(tx, _PLATFORM, settings)
+
+        settings = await self._node.db.write(change)
+        await self._node.bus.broadcast(SETTINGS_CHANGED)
+        return pb.ChangePlatformSettingsResponse(settings=_without_secrets(settings))
+
+    async def get_organization_settings(
+        self, request: pb.GetOrganizationSettingsRequest
+    ) -> pb.GetOrganizationSettingsResponse:
+        settings = await self._node.db.read(lambda tx: self.organization(tx, request.organization_id))
+        return pb.GetOrganizationSettingsResponse(settings=settings)
+
+    async def change_organization_settings(
+        self, request: pb.ChangeOrganizationSettingsRequest
+    ) -> pb.ChangeOrganizationSettingsResponse:
+        rules = [
+            AppReadRule(url=_url(rule.url, f"appReadRules.{index}.url"), tool=rule.tool)
+            for index, rule in enumerate(request.app_read_rules.items)
+        ]
+
+        def change(tx: Tx) -> pb.OrganizationSettings:
+            tx.lock(f"settings {request.organization_id}")
+            if not request.HasField("app_read_rules"):
+                return self.organization(tx, request.organization_id)
+            return self._save(tx, request.organization_id, pb.OrganizationSettings(app_read_rules=rules))
+
+        settings = await self._node.db.write(change)
+        await self._node.bus.broadcast(SETTINGS_CHANGED)
+        return pb.ChangeOrganizationSettingsResponse(settings=settings)
+
+    def _load(self, tx: Tx, owner: str, defaults: Stored) -> Stored:
+        if row := tx.get(SettingsRow, owner):
+            defaults.MergeFromString(self._node.sealer.open(row.sealed, f"settings {owner}"))
+        return defaults
+
+    def _save(self, tx: Tx, owner: str, settings: Stored) -> Stored:
+        sealed = self._node.sealer.seal(settings.SerializeToString(), f"settings {owner}")
+        tx.merge(SettingsRow(owner=owner, sealed=sealed))
+        return settings
+
+
+def _url(text: str, path: str) -> str:
+    try:
+        return normalize_url(text)
+    except DiscoveryError as error:
+        raise InvalidInput.at(path, error.message) from None
+
+
+def _restriction(index: int, given: AppRestriction) -> AppRestriction:
+    path = f"appRestrictions.{index}"
+    appeal_url = _url(given.appeal_url, f"{path}.appealUrl")
+    if not appeal_url.startswith("https://"):
+        raise InvalidInput.at(f"{path}.appealUrl", "must be an HTTPS address")
+    if not 0 < len(reason := given.reason.strip()) <= _LONGEST_REASON:
+        raise InvalidInput.at(f"{path}.reason", f"must have 1 to {_LONGEST_REASON} characters")
+    return AppRestriction(
+        card_url=_url(given.card_url, f"{path}.cardUrl"), reason=reason, appeal_url=appeal_url
+    )
+
+
+def _clients(given: Sequence[OAuthClient], saved: Sequence[OAuthClient]) -> list[OAuthClient]:
+    """A secret that is left out is kept, but only for the same issuer and client id."""
+    secrets = {(client.issuer, client.client_id): client.client_secret for client in saved}
+    clients: dict[str, OAuthClient] = {}
+    for index, each in enumerate(given):
+        client = OAuthClient.FromString(each.SerializeToString())
+        # Issuers are compared byte for byte, so this one is checked and not respelt.
+        client.issuer = client.issuer.strip()
+        _url(client.issuer, f"oauthClients.{index}.issuer")
+        if client.issuer in clients:
+            raise InvalidInput.at(f"oauthClients.{index}.issuer", "is in the list twice")
+        if not client.HasField("client_secret"):
+            client.client_secret = secrets.get((client.issuer, client.client_id), "")
+        clients[client.issuer] = client
+    return list(clients.values())
+
+
+def _without_secrets(settings: pb.PlatformSettings) -> pb.PlatformSettings:
+    for client in settings.oauth_clients:
+        client.has_client_secret = bool(client.client_secret)
+        client.ClearField("client_secret")
+    return settings

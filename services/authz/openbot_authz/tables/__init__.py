@@ -1,0 +1,1 @@
+"""Each module holds the tables of one feature."""

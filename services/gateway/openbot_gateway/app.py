@@ -1,0 +1,35 @@
+"""Builds the gateway."""
+
+import importlib
+import pkgutil
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+
+from openbot_gateway import routes
+from openbot_gateway.errors import routing_error
+from openbot_runtime.host import Host
+
+
+def create_app(host: Host) -> FastAPI:
+    app = FastAPI(
+        title="OpenBot Apps",
+        version=version("openbot-apps"),
+        redoc_url=None,
+        exception_handlers={HTTPException: routing_error},
+    )
+    app.state.host = host
+    for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
+        app.include_router(importlib.import_module(module.name).router)
+    if host.settings.client_origins:
+        # Without credentials: a client origin calls with bearer tokens, never with the hub's cookie.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=host.settings.client_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["ETag", "Retry-After"],
+        )
+    return app

@@ -1,0 +1,101 @@
+"""The one place where an error becomes an HTTP reply, and its entry in the OpenAPI document."""
+
+import operator
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import reduce
+from typing import Annotated, Any
+
+import structlog
+from fastapi.exceptions import RequestValidationError
+from pydantic import Field
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from openbot import errors
+from openbot.errors import OpenBotError
+from openbot.errors.base import body_model
+from openbot.models.base import UUID_PATTERN, InputIssue
+from openbot_protos.common.v1.executions_pb2 import RecordErrorRequest
+from openbot_protos.common.v1.executions_pb2_grpc import ExecutionServiceStub
+from openbot_runtime.causes import describe, whereabouts
+from openbot_runtime.host import Host
+from openbot_runtime.ids import owned_id
+
+log = structlog.get_logger()
+
+_MOST_ISSUES = 20
+_EVERYWHERE = (
+    errors.InvalidInput,
+    errors.AuthenticationRequired,
+    errors.Forbidden,
+    errors.TooLarge,
+    errors.RateLimited,
+    errors.InternalError,
+    errors.Unavailable,
+)
+
+
+def raises(*own: type[OpenBotError]) -> dict[int | str, dict[str, Any]]:
+    """A route's `responses`: its own errors, and those that any route can give."""
+    by_status: dict[int, list[type[OpenBotError]]] = defaultdict(list)
+    for error in dict.fromkeys((*own, *_EVERYWHERE)):
+        by_status[error.status].append(error)
+    return {status: _documented(alike) for status, alike in sorted(by_status.items())}
+
+
+def _documented(alike: list[type[OpenBotError]]) -> dict[str, Any]:
+    body: Any = reduce(operator.or_, map(body_model, alike))
+    return {
+        "model": Annotated[body, Field(discriminator="tag")] if len(alike) > 1 else body,
+        "description": " ".join(f"`{error.__name__}`: {error.__doc__}" for error in alike),
+    }
+
+
+def error_response(error: OpenBotError) -> Response:
+    headers = {}
+    if isinstance(error, errors.AuthenticationRequired):
+        headers["WWW-Authenticate"] = "Bearer"
+    elif error.status in (429, 503):
+        headers["Retry-After"] = str(getattr(error, "retry_after", 1))
+    return Response(error.to_json(), error.status, headers, "application/json")
+
+
+async def public_error(host: Host, error: Exception) -> OpenBotError:
+    """Anything unexpected is sealed, and shown only as its id."""
+    if isinstance(error, OpenBotError):
+        return error
+    if isinstance(error, RequestValidationError):
+        return invalid_input(error.errors(), skip=1)
+    error_id = owned_id("authz")
+    with suppress(OpenBotError):
+        recorder = host.channels.stub(ExecutionServiceStub, "authz")
+        error_id = (await recorder.RecordError(RecordErrorRequest(cause=describe(error)), timeout=3)).error_id
+    log.error("internal error", service="gateway", error_id=error_id, **whereabouts(error))
+    return errors.InternalError.recorded_as(error_id)
+
+
+def invalid_input(faults: Iterable[Mapping[str, Any]], skip: int = 0) -> errors.InvalidInput:
+    """From pydantic's errors. The values are left out, since they may be secrets."""
+    issues = [
+        InputIssue(
+            path=".".join(str(part)[:100] for part in fault["loc"][skip:]) or "body",
+            message="Must be a UUID, of version 7 or 4" if UUID_PATTERN in fault["msg"] else fault["msg"],
+        )
+        for fault in list(faults)[:_MOST_ISSUES]
+    ]
+    summary = "; ".join(f"{issue.path}: {issue.message}" for issue in issues[:3])
+    return errors.InvalidInput(message=summary, issues=issues)
+
+
+async def routing_error(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    if error.status_code != 405:
+        return error_response(
+            errors.RouteNotFound(message="No route has this path. The routes are at /docs.")
+        )
+    response = error_response(errors.MethodNotAllowed(message=f"This path does not take {request.method}."))
+    response.headers.update(error.headers or {})
+    return response

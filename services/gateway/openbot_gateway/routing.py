@@ -1,0 +1,53 @@
+"""The router that every feature uses."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+from pydantic.alias_generators import to_camel
+from starlette.datastructures import MutableHeaders
+
+from openbot_gateway.bodies import parse_body, read_body
+from openbot_gateway.errors import error_response, public_error, raises
+
+
+class _JsonRequest(Request):
+    """Every body is JSON, also when `curl -d` has labelled it as a form."""
+
+    async def load(self) -> None:
+        self._body = await read_body(self)
+        if self._body:
+            self._json = parse_body(self._body)
+            MutableHeaders(scope=self.scope)["content-type"] = "application/json"
+            del self._headers
+
+
+class _Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            try:
+                if self.body_field:
+                    request = _JsonRequest(request.scope, request.receive)
+                    await request.load()
+                response = await handle(request)
+            except Exception as error:
+                response = error_response(await public_error(request.app.state.host, error))
+            response.headers.setdefault("Cache-Control", "no-store")
+            response.headers.setdefault("X-Content-Type-Options", "nosniff")
+            return response
+
+        return guarded
+
+
+def api_router(tag: str, prefix: str = "/v1") -> APIRouter:
+    """A route's function name is its operation id, so it is unique across the API."""
+    return APIRouter(
+        prefix=prefix,
+        tags=[tag],
+        route_class=_Route,
+        responses=raises(),
+        generate_unique_id_function=lambda route: to_camel(route.name),
+    )

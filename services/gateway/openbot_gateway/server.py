@@ -1,0 +1,40 @@
+"""The gateway's HTTP port."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+
+import uvicorn
+
+from openbot_gateway.app import create_app
+from openbot_runtime.host import Host
+
+
+class _Server(uvicorn.Server):
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        """The process handles its signals itself, since it has more than HTTP to drain."""
+        return nullcontext()
+
+
+@asynccontextmanager
+async def serving_http(host: Host, listener: socket.socket) -> AsyncIterator[None]:
+    config = uvicorn.Config(
+        create_app(host),
+        http="httptools",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=int(host.settings.drain_seconds) + 1,
+    )
+    server = _Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        await serving

@@ -1,0 +1,70 @@
+"""Server-sent events."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from typing import Any
+
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from openbot.errors import OpenBotError, RateLimited
+from openbot_protos.common.v1.common_pb2 import Caller
+from openbot_runtime.host import Host
+
+MOST_STREAMS_PER_USER = 1024
+# Proxies close a stream that has been silent for a minute.
+KEEPALIVE_SECONDS = 25
+KEEPALIVE = b": keepalive\n\n"
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}
+}
+
+_open: Counter[str] = Counter()
+
+
+def frame(json: bytes, event_id: int | str | None = None) -> bytes:
+    """`json` is compact, and so has no line break."""
+    return (b"" if event_id is None else f"id: {event_id}\n".encode()) + b"data: " + json + b"\n\n"
+
+
+class EventStream(Response):
+    """Ends with its frames, when the client leaves, when the caller loses access, or when the node drains."""
+
+    media_type = "text/event-stream"
+
+    def __init__(self, host: Host, caller: Caller, frames: AsyncGenerator[bytes]) -> None:
+        if _open[caller.user_id] >= MOST_STREAMS_PER_USER:
+            raise RateLimited(message=f"You have {MOST_STREAMS_PER_USER} streams open. Close one first.")
+        self._host = host
+        self._caller = caller
+        self._frames = frames
+        self.status_code = 200
+        self.background = None
+        self.init_headers({"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def client_left() -> None:
+            while (await receive())["type"] != "http.disconnect":
+                pass
+
+        await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+        _open[self._caller.user_id] += 1
+        pump = asyncio.create_task(self._pump(send))
+        ends = [pump, asyncio.create_task(client_left()), asyncio.create_task(self._host.bus.draining.wait())]
+        try:
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            _open[self._caller.user_id] -= 1
+            for task in ends:
+                task.cancel()
+        await send({"type": "http.response.body", "body": b""})
+
+    async def _pump(self, send: Send) -> None:
+        # After an error the client reconnects, and that request gets the error as its reply.
+        with suppress(OpenBotError):
+            async with aclosing(self._frames) as frames:
+                async for chunk in frames:
+                    await self._host.directory.check(self._caller.token_id)
+                    await send({"type": "http.response.body", "body": chunk, "more_body": True})

@@ -1,0 +1,73 @@
+"""Every test of the API runs twice: as it is, and with `--cluster`."""
+
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+
+from tests.support.hub import Hub
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cluster", action="store_true", help="use separate processes, PostgreSQL and NATS")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "cluster_only: needs separate processes")
+    config.addinivalue_line("markers", "one_process_only: would show nothing new in a cluster")
+
+
+def pytest_collection_modifyitems(config, items):
+    def belongs(item):
+        if item.get_closest_marker("cluster_only"):
+            return config.option.cluster
+        if config.option.cluster:
+            return "cluster" in item.fixturenames and not item.get_closest_marker("one_process_only")
+        return True
+
+    config.hook.pytest_deselected(items=[item for item in items if not belongs(item)])
+    items[:] = filter(belongs, items)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed:
+        for hub in getattr(item, "funcargs", {}).values():
+            if isinstance(hub, Hub) and hub.folder.exists():
+                for program in hub.programs:
+                    report.sections.append((program.log.name, program.log.read_text()[-2500:]))
+    return report
+
+
+@pytest.fixture(scope="session")
+def cluster(request):
+    return request.config.option.cluster
+
+
+@pytest.fixture(scope="session")
+def hub(cluster):
+    """Shared by all tests. Leave it running, and its platform settings as you found them."""
+    with Hub(cluster) as hub:
+        yield hub
+
+
+@pytest.fixture
+def user(hub):
+    """The admin of a new organization, with a full token."""
+    return hub.new_user("admin")
+
+
+@pytest.fixture
+def start_hub(cluster):
+    """For a test that needs its own settings. A start costs seconds, so share one where you can."""
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(Hub(**{"cluster": cluster, **options}))
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
