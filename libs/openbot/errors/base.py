@@ -1,6 +1,5 @@
 """The root of the error tree. A class's name is its `_tag`, and its annotations are its JSON fields."""
 
-from functools import cache
 from typing import Any, ClassVar, Literal, dataclass_transform, get_origin, get_type_hints
 
 from pydantic import create_model
@@ -8,6 +7,7 @@ from pydantic import create_model
 from openbot.models.base import Model
 
 _BY_TAG: dict[str, type["OpenBotError"]] = {}
+_BODIES: dict[type["OpenBotError"], type[Model]] = {}
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -38,9 +38,14 @@ class OpenBotError(_WithFields):
         )
 
 
-@cache
 def body_model(error: type[OpenBotError]) -> type[Model]:
     """The JSON shape of an error."""
+    if error not in _BODIES:
+        _BODIES[error] = _make_body_model(error)
+    return _BODIES[error]
+
+
+def _make_body_model(error: type[OpenBotError]) -> type[Model]:
     fields: dict[str, Any] = {"tag": (Literal[error.__name__], ...)}
     for name, kind in get_type_hints(error, include_extras=True).items():
         if get_origin(kind) is not ClassVar:

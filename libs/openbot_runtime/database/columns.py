@@ -10,6 +10,7 @@ from sqlmodel import AutoString, SQLModel
 # PostgreSQL's own defaults are 32 bits, and an order that depends on the server's locale.
 INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+_PORTABLE: dict[type, sa.types.TypeEngine[Any]] = {sa.Integer: INTEGER, AutoString: TEXT}
 
 
 class Table(SQLModel):
@@ -22,7 +23,7 @@ class Table(SQLModel):
 def _use_portable_types(table: sa.Table, metadata: sa.MetaData) -> None:
     if metadata is SQLModel.metadata:
         for column in table.columns:
-            column.type = {sa.Integer: INTEGER, AutoString: TEXT}.get(type(column.type), column.type)
+            column.type = _PORTABLE.get(type(column.type), column.type)
 
 
 def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> sa.Index:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from itertools import groupby
 from typing import Any, TypeVar
@@ -129,7 +129,7 @@ def _batches(units: list[Unit]) -> Iterator[tuple[Prepared, list[Write]]]:
             yield statement, list(batch)
 
 
-async def _persevere(attempt: Callable[[list[bool]], Any]) -> Any:
+async def _persevere(attempt: Callable[[list[bool]], Awaitable[T]]) -> T:
     tries = 0
     while True:
         commit_sent: list[bool] = []

@@ -24,7 +24,7 @@ def tables_of(package: str) -> list[Table]:
     """The imported tables that `openbot_<package>` declares, parents first."""
     declared = {
         mapper.local_table
-        for mapper in SQLModel._sa_registry.mappers  # type: ignore[attr-defined]
+        for mapper in SQLModel._sa_registry.mappers
         if mapper.class_.__module__.startswith(f"openbot_{package}.")
     }
     return [table for table in SQLModel.metadata.sorted_tables if table in declared]

@@ -27,7 +27,7 @@ from openbot_runtime.ids import owned_id
 log = structlog.get_logger()
 
 _MOST_ISSUES = 20
-_EVERYWHERE = (
+_EVERYWHERE: tuple[type[OpenBotError], ...] = (
     errors.InvalidInput,
     errors.AuthenticationRequired,
     errors.Forbidden,
@@ -41,7 +41,7 @@ _EVERYWHERE = (
 def raises(*own: type[OpenBotError]) -> dict[int | str, dict[str, Any]]:
     """A route's `responses`: its own errors, and those that any route can give."""
     by_status: dict[int, list[type[OpenBotError]]] = defaultdict(list)
-    for error in dict.fromkeys((*own, *_EVERYWHERE)):
+    for error in (*own, *(each for each in _EVERYWHERE if each not in own)):
         by_status[error.status].append(error)
     return {status: _documented(alike) for status, alike in sorted(by_status.items())}
 
