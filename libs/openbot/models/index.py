@@ -1,10 +1,16 @@
 """The public App Index."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
 from openbot.models.base import AppRestriction, Input, JsonObject, Model, Omittable, Timestamp
+
+OWN_SOURCE = "openbot"
+SEARCH_PATH = "/v1/app-index/apps"
+MAX_QUERY_LENGTH = 200
+DEFAULT_PAGE_SIZE = 20
+MAX_PAGE_SIZE = 50
 
 CheckState = Literal["Pending", "Indexed", "Excluded", "Withdrawn", "Unconfirmed", "Failed"]
 Association = Literal["CardOrigin", "CardLink", "Website"]
@@ -16,6 +22,11 @@ class IndexSource(Model):
     name: str
     url: str
     simulated: bool
+
+    @classmethod
+    def of_hub(cls, public_url: str, *, dev: bool) -> Self:
+        name = "OpenBot Development Index" if dev else "OpenBot Index"
+        return cls(id=OWN_SOURCE, name=name, url=public_url + SEARCH_PATH, simulated=dev)
 
 
 class PublisherEvidence(Model):

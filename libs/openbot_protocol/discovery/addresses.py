@@ -1,6 +1,7 @@
 """One spelling for each address."""
 
 import re
+from functools import lru_cache
 from ipaddress import ip_address
 
 from yarl import URL
@@ -52,6 +53,7 @@ def normalize_url(text: str) -> str:
     return str(parse_address(text))
 
 
+@lru_cache(maxsize=4096)
 def url_key(text: str) -> str:
     """Equal for all spellings of one URL, with or without a trailing slash. For comparing only."""
     try:

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from yarl import URL
+
 from openbot_protocol import jsontext
 from openbot_protocol.discovery.addresses import resolve
 from openbot_protocol.discovery.errors import DiscoveryError, InvalidValues
 from openbot_protocol.discovery.headers import header_value_fault
-from openbot_protocol.discovery.templates import PLACEHOLDER, Place, encode, placeholders
+from openbot_protocol.discovery.templates import PLACEHOLDER, Place, encode, example, placeholders
 
 Transport = Literal["streamable-http", "sse"]
 
@@ -63,6 +65,10 @@ class Endpoint:
         headers = sorted((header.name, header.template) for header in self.headers)
         needs = sorted((need.key, need.required, need.secret, need.default) for need in self.requirements)
         return hashlib.sha256(jsontext.dumps([self.transport, self.url, headers, needs])).hexdigest()
+
+    @property
+    def example_url(self) -> URL:
+        return example(self.url)
 
     @cached_property
     def _needs(self) -> dict[str, Requirement]:

@@ -60,7 +60,7 @@ class Document:
 
     def require_success(self) -> None:
         status = self.response.status
-        if status >= 500 or status in (408, 425, 429):
+        if is_passing(status):
             raise DiscoveryError("Unreachable", f"The server answered with HTTP {status}. Try again later.")
         if status in (401, 403):
             raise DiscoveryError("NoCard", f"The address is not public: it answered with HTTP {status}.")
@@ -87,6 +87,8 @@ class Walk:
 
     listings: list[Listing] = field(default_factory=list)
     faults: list[DiscoveryError] = field(default_factory=list)
+    read: list[URL] = field(default_factory=list)
+    """The Catalogs that could be read."""
 
 
 class Reader:
@@ -131,18 +133,26 @@ class Reader:
                 raise too_deep()
             seen.update(pending)
             self.reserve(list(pending))
-            catalogs = await asyncio.gather(*(self._catalog(url, level) for url, level in pending.items()))
+            results = await asyncio.gather(*(self._catalog(url, level) for url, level in pending.items()))
+            catalogs = [result for result in results if isinstance(result, Catalog)]
+            walk.faults += [result for result in results if isinstance(result, DiscoveryError)]
             pending = {url: level for catalog in catalogs for url, level in catalog.nested if url not in seen}
             for catalog in catalogs:
+                walk.read.append(catalog.url)
                 walk.listings += catalog.listings
                 walk.faults += catalog.faults
         return walk
 
-    async def _catalog(self, url: URL, level: int) -> Catalog:
+    async def _catalog(self, url: URL, level: int) -> Catalog | DiscoveryError:
         try:
             return (await self.read(url, ACCEPT_CATALOG)).catalog(level)
         except DiscoveryError as fault:
-            return Catalog(url, faults=[fault.at(url)])
+            return fault.at(url)
+
+
+def is_passing(status: int) -> bool:
+    """The status says how the server is doing, and nothing about the document."""
+    return status >= 500 or status in (408, 425, 429)
 
 
 def _too_much(limit: str) -> DiscoveryError:

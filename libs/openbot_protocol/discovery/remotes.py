@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from openbot_protocol.discovery.addresses import MAX_URL_LENGTH, resolve
+from openbot_protocol.discovery.addresses import MAX_URL_LENGTH
 from openbot_protocol.discovery.endpoints import Endpoint, Header, Requirement, Transport
 from openbot_protocol.discovery.errors import DiscoveryError
 from openbot_protocol.discovery.fields import JsonObject, array, mapping, text
 from openbot_protocol.discovery.headers import header_name_fault, header_value_fault
-from openbot_protocol.discovery.templates import PLACEHOLDER, placeholders
+from openbot_protocol.discovery.templates import PLACEHOLDER, example, placeholders
 
 MAX_SETTINGS = 64
 
@@ -84,9 +84,8 @@ def _url_template(remote: JsonObject, variables: JsonObject) -> str:
     if len(url) > MAX_URL_LENGTH:
         raise UnusableRemote(f"has a URL over the limit of {MAX_URL_LENGTH} characters")
     url = _with_presets(url, variables).partition("#")[0]
-    example = PLACEHOLDER.sub(lambda found: "1" if found.start() else "https://example.com", url)
     try:
-        resolve(example)
+        example(url)
     except DiscoveryError:
         raise UnusableRemote("has no valid HTTP URL") from None
     return url

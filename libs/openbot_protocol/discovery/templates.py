@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from yarl import URL
 
-from openbot_protocol.discovery.addresses import parse_address
+from openbot_protocol.discovery.addresses import parse_address, resolve
 from openbot_protocol.discovery.errors import DiscoveryError
 
 Place = Literal["base", "authority", "host", "port", "path", "query"]
@@ -43,6 +43,11 @@ def _place(before: str, after: str) -> Place:
     if rest.endswith(":"):
         return "port"
     return "authority" if not rest and after[:1] in ("", "/", "?") else "host"
+
+
+def example(template: str) -> URL:
+    """One URL that the template can give. Raises DiscoveryError."""
+    return resolve(PLACEHOLDER.sub(lambda found: "1" if found.start() else "https://example.com", template))
 
 
 def encode(value: str, place: Place) -> str:

@@ -1,8 +1,20 @@
-"""Assembles the service from its features."""
+"""The index service."""
 
+from openbot_index.crawler.queue import Queue
+from openbot_index.crawler.service import Checks
+from openbot_index.crawler.worker import Crawler
+from openbot_index.restrictions import REFRESH_SECONDS, Restrictions
+from openbot_index.search.service import Search
+from openbot_index.search.sources import SourceSettings
 from openbot_runtime.node import Node
 from openbot_runtime.rpc import Servicer
 
 
 async def assemble(node: Node) -> list[Servicer]:
-    return []
+    search = Search(node, SourceSettings().index_sources)
+    queue = Queue(node)
+    crawler = Crawler(node, queue)
+    crawler.start()
+    restrictions = Restrictions(node)
+    node.tasks.every(REFRESH_SECONDS, restrictions.refresh)
+    return [search, Checks(node, queue, crawler), restrictions]

@@ -1,0 +1,1 @@
+"""Decides which Apps are listed."""

@@ -1,0 +1,1 @@
+"""Search and details, across this hub's index and those of others."""
