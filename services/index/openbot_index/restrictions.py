@@ -43,7 +43,10 @@ class Restrictions(Servicer, serves="openbot.index.v1.RestrictionService"):
     async def refresh(self) -> None:
         """Reads the Cards that are due, and forgets those whose restriction was lifted."""
         rows = await self._rows()
-        restricted = {card_id(each.card_url): each.card_url for each in (await self._node.directory.policy()).app_restrictions}
+        restricted = {
+            card_id(each.card_url): each.card_url
+            for each in (await self._node.directory.policy()).app_restrictions
+        }
         if lifted := rows.keys() - restricted.keys():
             forgetting = delete(RestrictedCardRow).where(col(RestrictedCardRow.card_id).in_(lifted))
             await self._node.db.write(lambda tx: tx.exec(forgetting))
@@ -51,7 +54,9 @@ class Restrictions(Servicer, serves="openbot.index.v1.RestrictionService"):
         await asyncio.gather(*map(self._read, due))
 
     async def _rows(self) -> dict[str, RestrictedCardRow]:
-        return await self._node.db.read(lambda tx: {row.card_id: row for row in tx.exec(select(RestrictedCardRow))})
+        return await self._node.db.read(
+            lambda tx: {row.card_id: row for row in tx.exec(select(RestrictedCardRow))}
+        )
 
     async def _read(self, card_url: str) -> RestrictedCardRow:
         urls: list[str] = []

@@ -15,8 +15,6 @@ from openbot_protocol.discovery.links import catalog_links
 from openbot_protocol.discovery.reader import ACCEPT_ANY, Document, Reader, Walk
 from openbot_protos.index.v1 import search_pb2 as pb
 
-Association = pb.Association.ValueType
-
 
 class EvidenceSearch:
     def __init__(
@@ -26,7 +24,7 @@ class EvidenceSearch:
         self._reader = reader
         self._card_url = card_url
         self._previous = previous
-        self._walks: dict[Association, Walk] = {}
+        self._walks: dict[int, Walk] = {}
 
     async def find(self, card: Card, document: Document) -> pb.PublisherEvidence:
         """Asks no further than the first Catalog that will do. Raises NotIndexed."""
@@ -35,7 +33,9 @@ class EvidenceSearch:
         found = None
         if not is_copy:
             links = catalog_links(document.response, in_html=False)
-            found = await self._look(pb.ASSOCIATION_CARD_ORIGIN, origin, [origin.with_path(WELL_KNOWN_CATALOG)])
+            found = await self._look(
+                pb.ASSOCIATION_CARD_ORIGIN, origin, [origin.with_path(WELL_KNOWN_CATALOG)]
+            )
             # After a redirect, the link is the word of the origin that answered.
             found = found or await self._look(pb.ASSOCIATION_CARD_LINK, document.response.url.origin(), links)
         if found is None and website is not None:
@@ -61,7 +61,9 @@ class EvidenceSearch:
         self._walks[pb.ASSOCIATION_WEBSITE].faults += faults
         return found
 
-    async def _look(self, association: Association, publisher: URL, roots: list[URL]) -> pb.PublisherEvidence | None:
+    async def _look(
+        self, association: pb.Association.ValueType, publisher: URL, roots: list[URL]
+    ) -> pb.PublisherEvidence | None:
         try:
             walk = await self._reader.walk(roots)
         except DiscoveryError as fault:
@@ -69,7 +71,10 @@ class EvidenceSearch:
         self._walks[association] = walk
         wanted = url_key(str(self._card_url))
         for listing in walk.listings:
-            if listing.card_url.raw_host == self._card_url.raw_host and url_key(str(listing.card_url)) == wanted:
+            if (
+                listing.card_url.raw_host == self._card_url.raw_host
+                and url_key(str(listing.card_url)) == wanted
+            ):
                 return pb.PublisherEvidence(
                     publisher_url=str(publisher),
                     catalog_url=str(listing.catalog_url),

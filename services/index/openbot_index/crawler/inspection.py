@@ -31,10 +31,14 @@ class Inspection:
     async def run(self) -> pb.IndexEntry:
         """Raises NotIndexed."""
         if len(str(self._url)) > MAX_CARD_URL_LENGTH:
-            raise NotIndexed("InvalidCard", f"The Card URL is over the limit of {MAX_CARD_URL_LENGTH} characters.")
+            raise NotIndexed(
+                "InvalidCard", f"The Card URL is over the limit of {MAX_CARD_URL_LENGTH} characters."
+            )
         document = await self._fetch()
         if says_noindex(document.response.headers.getall("X-Robots-Tag", ())):
-            raise NotIndexed("NoIndex", "The Card's response says `X-Robots-Tag: noindex`. Remove that to be listed.")
+            raise NotIndexed(
+                "NoIndex", "The Card's response says `X-Robots-Tag: noindex`. Remove that to be listed."
+            )
         card = self._parse(document)
         endpoints = [endpoint for endpoint in card.endpoints if endpoint.speaks_known_protocol]
         if not endpoints:
@@ -42,7 +46,9 @@ class Inspection:
             raise NotIndexed("UnsupportedProtocol", message)
         if not any(map(self._may_be_public, endpoints)):
             raise NotIndexed("PrivateHost", _PRIVATE)
-        search = EvidenceSearch(self.visit, self._reader, self._url, self._previous.evidence if self._previous else ())
+        search = EvidenceSearch(
+            self.visit, self._reader, self._url, self._previous.evidence if self._previous else ()
+        )
         evidence = await search.find(card, document)
         return pb.IndexEntry(
             card_url=evidence.card_url,
@@ -63,10 +69,14 @@ class Inspection:
     def _unread(self, fault: DiscoveryError) -> NotIndexed:
         status = self.visit.statuses.get(self._url.with_fragment(None))
         if isinstance(fault, Disallowed):
-            message = "robots.txt does not allow OpenBot to read the Card. Allow that user agent to be listed."
+            message = (
+                "robots.txt does not allow OpenBot to read the Card. Allow that user agent to be listed."
+            )
             return NotIndexed("RobotsDisallowed", message, [fault])
         if isinstance(fault, RobotsUnreachable):
-            return NotIndexed("RobotsUnreachable", f"{fault.message} It has to answer with 200 or 404.", [fault])
+            return NotIndexed(
+                "RobotsUnreachable", f"{fault.message} It has to answer with 200 or 404.", [fault]
+            )
         if fault.reason == "AddressRefused":
             return NotIndexed("PrivateHost", _PRIVATE)
         if fault.reason == "Unreachable":

@@ -77,7 +77,9 @@ class Queue:
 
     async def forget_unconnected(self) -> None:
         old = col(CheckRow.requested_at) < now() - _KEEP_UNCONNECTED_MS
-        await self._node.db.write(lambda tx: tx.exec(delete(CheckRow).where(col(CheckRow.due_at).is_(None), old)))
+        await self._node.db.write(
+            lambda tx: tx.exec(delete(CheckRow).where(col(CheckRow.due_at).is_(None), old))
+        )
 
     def _claim(self, tx: Tx) -> Claim | None:
         tx.lock("index turns")
@@ -86,7 +88,9 @@ class Queue:
             return None
         tx.exec(delete(VisitRow).where(col(VisitRow.free_at) <= now()))
         claim = new_id()
-        tx.merge(VisitRow(origin_id=row.origin_id, claim=claim, node_id=self._node.id, free_at=now() + _TURN_MS))
+        tx.merge(
+            VisitRow(origin_id=row.origin_id, claim=claim, node_id=self._node.id, free_at=now() + _TURN_MS)
+        )
         card_url = self._node.sealer.open(row.sealed_card_url, f"{row.card_id} card url").decode()
         return Claim(claim, row.card_id, row.origin_id, card_url, row.requests, entries.load(tx, row.card_id))
 
@@ -98,6 +102,13 @@ class Queue:
 def _next_due() -> SelectOfScalar[CheckRow]:
     living = select(NodeRow.id).where(NodeRow.lease_ends_at > DatabaseClock())
     holder = col(VisitRow.node_id)
-    busy = select(VisitRow.origin_id).where(VisitRow.free_at > now(), or_(holder.is_(None), holder.in_(living)))
+    busy = select(VisitRow.origin_id).where(
+        VisitRow.free_at > now(), or_(holder.is_(None), holder.in_(living))
+    )
     due_at = col(CheckRow.due_at)
-    return select(CheckRow).where(due_at <= now(), col(CheckRow.origin_id).not_in(busy)).order_by(due_at).limit(1)
+    return (
+        select(CheckRow)
+        .where(due_at <= now(), col(CheckRow.origin_id).not_in(busy))
+        .order_by(due_at)
+        .limit(1)
+    )

@@ -23,7 +23,9 @@ class Checks(Servicer, serves="openbot.index.v1.CheckService"):
         return pb.CardConnectedResponse()
 
     async def request_check(self, request: pb.RequestCheckRequest) -> pb.RequestCheckResponse:
-        return pb.RequestCheckResponse(report=self._report(await self._request(request.card_url, connected=False)))
+        return pb.RequestCheckResponse(
+            report=self._report(await self._request(request.card_url, connected=False))
+        )
 
     async def get_check(self, request: pb.GetCheckRequest) -> pb.GetCheckResponse:
         key = card_id(parse_card_url(request.card_url))
@@ -33,11 +35,15 @@ class Checks(Servicer, serves="openbot.index.v1.CheckService"):
                 if (row is not None and row.requests == row.answered) or not await changed():
                     break
         if row is None:
-            raise IndexNotFound(message="This Card URL has no check. Ask for one with POST /v1/app-index/checks.")
+            raise IndexNotFound(
+                message="This Card URL has no check. Ask for one with POST /v1/app-index/checks."
+            )
         return pb.GetCheckResponse(report=self._report(row))
 
     async def _request(self, card_url: str, *, connected: bool) -> CheckRow:
-        row = await self._node.db.write(partial(self._queue.request, card_url=parse_card_url(card_url), connected=connected))
+        row = await self._node.db.write(
+            partial(self._queue.request, card_url=parse_card_url(card_url), connected=connected)
+        )
         self._crawler.wake()
         return row
 

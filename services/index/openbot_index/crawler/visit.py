@@ -54,7 +54,9 @@ class Visit:
         if self._previous is None or not self._previous.validators.ListFields():
             return None
         known = self._previous.validators
-        condition = {"If-None-Match": known.etag} if known.etag else {"If-Modified-Since": known.last_modified}
+        condition = (
+            {"If-None-Match": known.etag} if known.etag else {"If-Modified-Since": known.last_modified}
+        )
         response = await self._follow("GET", self._card_url, {**headers, **condition})
         if response.status != 304:
             return response

@@ -74,7 +74,9 @@ class Crawler:
 
     async def _check(self, claim: Claim) -> None:
         try:
-            inspection = Inspection(self._egress, claim.card_url, claim.listed.entry if claim.listed else None)
+            inspection = Inspection(
+                self._egress, claim.card_url, claim.listed.entry if claim.listed else None
+            )
             outcome = await self._outcome(claim, inspection)
             pause = max(inspection.visit.pause, 0 if is_loopback(URL(claim.card_url)) else PAUSE_SECONDS)
             await self._node.db.write(partial(self._save, claim=claim, outcome=outcome, pause=pause))
@@ -94,9 +96,11 @@ class Crawler:
         except TimeoutError:
             return NotIndexed("TimedOut", f"The check passed its limit of {CHECK_SECONDS} seconds.")
         except Exception as error:  # the boundary of a background job: the cause is sealed with the result
-            verdict = NotIndexed("HubError", "The hub could not run the check. Nothing needs fixing in the App.")
-            verdict.cause = error
-            return verdict
+            failure = NotIndexed(
+                "HubError", "The hub could not run the check. Nothing needs fixing in the App."
+            )
+            failure.cause = error
+            return failure
 
     def _save(self, tx: Tx, claim: Claim, outcome: IndexEntry | NotIndexed, pause: float) -> None:
         row = self._queue.release(tx, claim, pause)
@@ -126,7 +130,11 @@ class Crawler:
 
     def _problem(self, tx: Tx, row: CheckRow, verdict: NotIndexed) -> IndexCheck:
         check = to_message(
-            {"reason": verdict.reason, "message": verdict.message, "issues": list(map(asdict, verdict.issues))},
+            {
+                "reason": verdict.reason,
+                "message": verdict.message,
+                "issues": list(map(asdict, verdict.issues)),
+            },
             IndexCheck,
             tag=verdict.state(was_listed=row.was_listed),
             attempted_at=now(),

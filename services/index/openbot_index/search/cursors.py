@@ -31,7 +31,9 @@ class Cursor(BaseModel):
         try:
             cursor = cls.model_validate_json(base64.urlsafe_b64decode(encoded + "=="))
         except ValueError:
-            raise IndexInputInvalid(message="The cursor is not valid. Use the nextCursor of the page before.") from None
+            raise IndexInputInvalid(
+                message="The cursor is not valid. Use the nextCursor of the page before."
+            ) from None
         if cursor.search != search:
             raise IndexInputInvalid(
                 message="The search or its sources changed between pages. Start again from the first page."
@@ -39,4 +41,8 @@ class Cursor(BaseModel):
         return cursor
 
     def encode(self) -> str:
-        return base64.urlsafe_b64encode(self.model_dump_json(exclude_defaults=True).encode()).decode().rstrip("=")
+        return (
+            base64.urlsafe_b64encode(self.model_dump_json(exclude_defaults=True).encode())
+            .decode()
+            .rstrip("=")
+        )

@@ -51,7 +51,9 @@ class LocalSource:
                 for position, key in ids.items()
                 if key in listed and listed[key].position != position and query in listed[key].folded
             }
-            checked = select(CheckRow.card_id).where(col(CheckRow.card_id).in_(restricted), CheckRow.answered > 0)
+            checked = select(CheckRow.card_id).where(
+                col(CheckRow.card_id).in_(restricted), CheckRow.answered > 0
+            )
             excluded = set(tx.exec(checked)) - listed.keys()
             return moved | {position for position, key in ids.items() if key in excluded}
 

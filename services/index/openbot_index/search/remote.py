@@ -63,7 +63,9 @@ class RemoteSource:
         parameters = {"query": query, "limit": str(MAX_PAGE_SIZE), "cursor": cursor}
         response = await self._get(self._url, parameters, deadline - asyncio.get_running_loop().time())
         if response.status == 400 and cursor:
-            raise IndexInputInvalid(message="A source changed between pages. Start again from the first page.")
+            raise IndexInputInvalid(
+                message="A source changed between pages. Start again from the first page."
+            )
         page = _parse(response, IndexPage)
         if len(page.apps) > MAX_PAGE_SIZE or len(page.next_cursor or "") > MAX_CURSOR_LENGTH:
             raise SourceFailed(_NOT_AN_INDEX)

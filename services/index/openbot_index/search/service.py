@@ -34,7 +34,9 @@ _MISSED_A_PAGE = "The source failed on an earlier page. Start again from the fir
 class Search(Servicer, serves="openbot.index.v1.SearchService"):
     def __init__(self, node: Node, others: Iterable[IndexSource]) -> None:
         self._directory = node.directory
-        self._local = LocalSource(node.db, IndexSource.of_hub(node.settings.public_url, dev=node.settings.dev))
+        self._local = LocalSource(
+            node.db, IndexSource.of_hub(node.settings.public_url, dev=node.settings.dev)
+        )
         sources: list[Source] = [self._local, *(RemoteSource(node.egress, other) for other in others)]
         self._sources = {source.info.id: source for source in sources}
         self._messages = {source.info.id: to_message(source.info, pb.IndexSource) for source in sources}
@@ -76,7 +78,9 @@ class Search(Servicer, serves="openbot.index.v1.SearchService"):
         found = {key: app for key, app in answers.items() if app is not None}
         if not found:
             unread = "".join(f" The source {issue.source.id} could not be read." for issue in issues)
-            raise IndexNotFound(message=f"The App is not in the index. It can still be connected by its address.{unread}")
+            raise IndexNotFound(
+                message=f"The App is not in the index. It can still be connected by its address.{unread}"
+            )
         app = next(iter(found.values()))
         app.sources.extend(self._messages[key] for key in found)
         return pb.GetAppResponse(app=app)
@@ -84,9 +88,13 @@ class Search(Servicer, serves="openbot.index.v1.SearchService"):
     async def _page(
         self, batches: dict[str, Batch], query: str, limit: int, cursor: Cursor, issues: list[SourceIssue]
     ) -> pb.IndexPage:
-        restrictions = {card_id(each.card_url): each for each in (await self._directory.policy()).app_restrictions}
+        restrictions = {
+            card_id(each.card_url): each for each in (await self._directory.policy()).app_restrictions
+        }
         foreign = [hit for key, batch in batches.items() if key != OWN_SOURCE for hit in batch.hits]
-        hidden = await self._local.superseded(foreign, query, restrictions) if OWN_SOURCE in batches else set()
+        hidden = (
+            await self._local.superseded(foreign, query, restrictions) if OWN_SOURCE in batches else set()
+        )
         merged = merge(batches, limit, hidden)
         page = pb.IndexPage(issues=[to_message(issue, pb.SourceIssue) for issue in issues])
         for hit, source_ids in merged.rows:
@@ -98,7 +106,9 @@ class Search(Servicer, serves="openbot.index.v1.SearchService"):
             page.apps.append(app)
         if merged.resumes:
             failed = [issue.source.id for issue in issues]
-            following = Cursor(search=cursor.search, after=merged.after, resumes=merged.resumes, failed=failed)
+            following = Cursor(
+                search=cursor.search, after=merged.after, resumes=merged.resumes, failed=failed
+            )
             page.next_cursor = following.encode()
         return page
 

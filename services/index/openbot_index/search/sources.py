@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, field_validator
+from pydantic import BaseModel, BeforeValidator, Field, field_validator
 from pydantic_settings import NoDecode
 from yarl import URL
 
@@ -36,7 +36,9 @@ def _parse(value: object) -> object:
     if not isinstance(value, str):
         return value
     if value.lstrip().startswith("["):
-        declared = [{"url": item} if isinstance(item, str) else item for item in jsontext.loads(value.encode())]
+        declared = [
+            {"url": item} if isinstance(item, str) else item for item in jsontext.loads(value.encode())
+        ]
     else:
         pairs = (item.rpartition("=") for item in value.split(",") if item.strip())
         declared = [{"id": source_id.strip(), "url": url} for source_id, _, url in pairs]
@@ -44,7 +46,7 @@ def _parse(value: object) -> object:
 
 
 class SourceSettings(EnvSettings):
-    index_sources: Annotated[list[IndexSource], NoDecode, BeforeValidator(_parse)] = []
+    index_sources: Annotated[list[IndexSource], NoDecode, BeforeValidator(_parse)] = Field(default=[])
     """Comma-separated `URL` or `id=URL`, or a JSON list of `{url, id?, name?, simulated?}`."""
 
     @field_validator("index_sources")

@@ -66,7 +66,11 @@ def _suffixes_of_unused(tx: Tx, words: set[str]) -> list[dict[str, str]]:
     tx.lock("index words")
     known = select(SuffixRow.word).where(
         col(SuffixRow.suffix).in_({word[: text.PIECE_LENGTH] for word in words}),
-        select(PostingRow.position).where(PostingRow.word == SuffixRow.word).limit(1).scalar_subquery().is_not(None),
+        select(PostingRow.position)
+        .where(PostingRow.word == SuffixRow.word)
+        .limit(1)
+        .scalar_subquery()
+        .is_not(None),
     )
     unused = words - set(tx.exec(known))
     return [{"suffix": suffix, "word": word} for word in unused for suffix in text.suffixes(word)]

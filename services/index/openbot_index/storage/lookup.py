@@ -36,7 +36,9 @@ _SCAN = """
     SELECT position, card_bytes, folded FROM (
         SELECT * FROM index_texts WHERE position > :after ORDER BY position LIMIT :slice
     ) AS next WHERE {find}(folded, :query) > 0 ORDER BY position LIMIT :limit"""
-_END_OF_SLICE = "SELECT position FROM index_texts WHERE position > :after ORDER BY position LIMIT 1 OFFSET :skip"
+_END_OF_SLICE = (
+    "SELECT position FROM index_texts WHERE position > :after ORDER BY position LIMIT 1 OFFSET :skip"
+)
 _FIRST = """
     SELECT position, card_bytes, folded FROM index_texts WHERE position > :after ORDER BY position LIMIT :limit"""
 
