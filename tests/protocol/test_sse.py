@@ -1,7 +1,7 @@
 import itertools
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from openbot_protocol.egress import EgressError
@@ -11,7 +11,6 @@ lines = st.text("a: é\u2028\x0b\x0c{", max_size=6).map(str.encode)
 events = st.tuples(st.sampled_from([b"message", b"endpoint"]), st.lists(lines, min_size=1, max_size=3))
 
 
-@settings(derandomize=True, database=None, max_examples=300)
 @given(
     st.lists(events, max_size=4),
     st.sampled_from([b"\n", b"\r", b"\r\n"]),

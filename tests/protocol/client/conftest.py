@@ -8,11 +8,6 @@ from tests.support.mock_app import ERAS, MockApp
 
 
 @pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
 async def egress():
     async with Egress(LOOPBACK) as egress:
         yield egress

@@ -17,11 +17,6 @@ NOT_PUBLIC = """
 """.split()  # noqa: SIM905
 
 
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
 @pytest.mark.parametrize("address", NOT_PUBLIC)
 def test_what_is_not_global_is_refused(address):
     assert not is_public(ip_address(address))
@@ -32,7 +27,6 @@ def test_global_addresses_are_allowed(address):
     assert is_public(ip_address(address))
 
 
-@settings(derandomize=True, database=None)
 @given(st.ip_addresses(v=4), st.sampled_from(["::ffff:", "64:ff9b::"]))
 def test_a_wrapped_address_is_judged_as_the_one_inside(address: IPv4Address, prefix: str):
     assert is_public(IPv6Address(f"{prefix}{address}")) == is_public(address)
@@ -62,7 +56,7 @@ def test_a_url_is_refused_with_its_reason(url, reason):
     assert ("OPENBOT_PRIVATE_HOSTS" in raised.value.message) == (reason != "InvalidUrl")
 
 
-@settings(derandomize=True, database=None, max_examples=300)
+@settings(max_examples=300)
 @given(st.text("ab0:/[]@%.é\0 \\#?", max_size=16))
 def test_any_text_is_a_url_or_a_clear_refusal(rest):
     try:
