@@ -1,0 +1,42 @@
+import importlib
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from cryptography.exceptions import InvalidTag
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import SecretStr
+from sqlmodel import SQLModel
+
+from openbot_runtime.ids import SERVICES
+from openbot_runtime.migrations import tables_of
+from openbot_runtime.sealing import Sealer, new_key
+
+OLD, NEW = SecretStr(new_key()), SecretStr(new_key())
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("service", SERVICES)
+async def test_the_migrations_build_the_declared_tables(start_node, service):
+    importlib.import_module(f"openbot_{service}.rpc")
+    declared = {table.name for table in tables_of("runtime") + tables_of(service)}
+    options = {"include_object": lambda item, *_: getattr(item, "table", item).name in declared}
+    node = await start_node(service=service)
+    differences = await node.db.read(
+        lambda tx: compare_metadata(
+            MigrationContext.configure(tx.connection(), opts=options), SQLModel.metadata
+        )
+    )
+    assert differences == []
+
+
+@given(st.binary(), st.text())
+def test_a_sealed_value_opens_only_in_its_place_and_survives_a_new_key(plain, place):
+    sealed = Sealer([OLD]).seal(plain, place)
+    both = Sealer([NEW, OLD])
+    assert both.open(sealed, place) == Sealer([NEW]).open(both.reseal(sealed), place) == plain
+    with pytest.raises(ValueError, match="another row"):
+        both.open(sealed, place + "x")
+    with pytest.raises(InvalidTag):
+        both.open(sealed[:-1] + bytes([sealed[-1] ^ 1]), place)
