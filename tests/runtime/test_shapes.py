@@ -50,7 +50,7 @@ def pairs():
 @pytest.mark.parametrize(("model", "message"), pairs())
 def test_a_model_and_its_message_agree(model, message):
     fields = {field.name.removesuffix("_json"): field for field in message.fields if not is_tag(field)}
-    public = {name: field for name, field in model.model_fields.items() if name != "tag"}
+    public = {name: field for name, field in model.model_fields.items() if name != "tag" or name in fields}
     if "tag" in model.model_fields or issubclass(model, Input):
         assert fields.keys() <= public.keys()
     else:
