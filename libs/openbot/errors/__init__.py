@@ -3,6 +3,7 @@
 from openbot.errors.agents import *
 from openbot.errors.base import OpenBotError as OpenBotError
 from openbot.errors.calls import *
+from openbot.errors.client import *
 from openbot.errors.common import *
 from openbot.errors.connections import *
 from openbot.errors.identity import *

@@ -1,0 +1,1 @@
+"""The methods of the client, in one class for each part of the API."""

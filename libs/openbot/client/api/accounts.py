@@ -1,0 +1,115 @@
+"""Tokens, users and settings."""
+
+from collections.abc import AsyncGenerator, Sequence
+
+from openbot.client.calls import route
+from openbot.client.modes import M, Resource, iterator, method
+from openbot.models.base import AppRestriction
+from openbot.models.executions import ErrorRecord
+from openbot.models.identity import Access, CreatedToken, CreatedUser, Role, Token, User
+from openbot.models.oauth_clients import OAuthClient
+from openbot.models.settings import AppReadRule, CodeMode, OrganizationSettings, PlatformSettings
+
+
+class Tokens(Resource[M]):
+    @method
+    async def create(
+        self, name: str, *, access: Access = "agent", expires_in_days: float | None = None
+    ) -> CreatedToken:
+        """Its secret is shown only here."""
+        call = route("POST /v1/user/tokens").body(name=name, access=access, expires_in_days=expires_in_days)
+        return await self._session.fetch(call, CreatedToken)
+
+    @iterator
+    def list(self) -> AsyncGenerator[Token]:
+        return self._session.items(route("GET /v1/user/tokens"), Token)
+
+    @method
+    async def delete(self, token_id: str) -> None:
+        await self._session.delete(route("DELETE /v1/user/tokens/{}", token_id))
+
+
+class Users(Resource[M]):
+    """For platform admins."""
+
+    @method
+    async def create(
+        self,
+        name: str,
+        *,
+        organization: str,
+        email: str | None = None,
+        role: Role = "member",
+        external_id: str | None = None,
+    ) -> CreatedUser:
+        """Makes a user, with a `full` token. The same `external_id` gives the same user."""
+        call = route("POST /v1/platform/users").body(
+            name=name, organization=organization, email=email, role=role, external_id=external_id
+        )
+        return await self._session.fetch(call, CreatedUser)
+
+    @iterator
+    def list(self) -> AsyncGenerator[User]:
+        return self._session.items(route("GET /v1/platform/users"), User)
+
+    @method
+    async def disable(self, user_id: str) -> User:
+        call = route("POST /v1/platform/users/{}/disable", user_id)
+        return await self._session.fetch(call.safe_to_repeat(), User)
+
+    @method
+    async def enable(self, user_id: str) -> User:
+        call = route("POST /v1/platform/users/{}/enable", user_id)
+        return await self._session.fetch(call.safe_to_repeat(), User)
+
+    @method
+    async def create_token(
+        self,
+        user_id: str,
+        *,
+        name: str | None = None,
+        access: Access = "full",
+        expires_in_days: float | None = None,
+    ) -> CreatedToken:
+        call = route("POST /v1/platform/users/{}/tokens", user_id)
+        call = call.body(name=name, access=access, expires_in_days=expires_in_days)
+        return await self._session.fetch(call, CreatedToken)
+
+
+class Organization(Resource[M]):
+    @method
+    async def settings(self) -> OrganizationSettings:
+        return await self._session.fetch(route("GET /v1/organization/settings"), OrganizationSettings)
+
+    @method
+    async def change_settings(self, *, app_read_rules: Sequence[AppReadRule]) -> OrganizationSettings:
+        """Replaces the list. For an admin of the organization."""
+        call = route("PATCH /v1/organization/settings").body(app_read_rules=app_read_rules)
+        return await self._session.fetch(call, OrganizationSettings)
+
+
+class Platform(Resource[M]):
+    """For platform admins."""
+
+    @method
+    async def settings(self) -> PlatformSettings:
+        return await self._session.fetch(route("GET /v1/platform/settings"), PlatformSettings)
+
+    @method
+    async def change_settings(
+        self,
+        *,
+        app_restrictions: Sequence[AppRestriction] | None = None,
+        code_mode: CodeMode | None = None,
+        oauth_clients: Sequence[OAuthClient] | None = None,
+    ) -> PlatformSettings:
+        """Replaces the settings that are given."""
+        call = route("PATCH /v1/platform/settings").body(
+            app_restrictions=app_restrictions, code_mode=code_mode, oauth_clients=oauth_clients
+        )
+        return await self._session.fetch(call, PlatformSettings)
+
+    @method
+    async def error(self, error_id: str) -> ErrorRecord:
+        """The decrypted cause behind a safe failure."""
+        return await self._session.fetch(route("GET /v1/platform/errors/{}", error_id), ErrorRecord)

@@ -1,0 +1,133 @@
+"""The two clients."""
+
+import ipaddress
+import os
+from contextlib import suppress
+from typing import Any, Self
+
+import httpx
+
+from openbot import local
+from openbot.client.api.accounts import Organization, Platform, Tokens, Users
+from openbot.client.api.executions import Executions
+from openbot.client.calls import route
+from openbot.client.modes import Async, M, Resource, Sync, method
+from openbot.client.session import Session
+from openbot.client.wires import AsyncWire, BlockingWire
+from openbot.errors import InvalidInput
+from openbot.models.identity import Me
+
+# Discovery may take a minute.
+_TIMEOUT = 70.0
+_RETRY_FOR = 15.0
+
+
+class _Hub(Resource[M]):
+    def __init__(
+        self, wire: BlockingWire | AsyncWire, url: str, token: str | None, timeout: float, retry_for: float
+    ) -> None:
+        session = Session(wire, url, _token(token), timeout, retry_for)
+        super().__init__(session)
+        self.url = url
+        self.executions = Executions[M](session)
+        self.organization = Organization[M](session)
+        self.platform = Platform[M](session)
+        self.tokens = Tokens[M](session)
+        self.users = Users[M](session)
+
+    @method
+    async def me(self) -> Me:
+        """The user, their organization, and the token in use."""
+        return await self._session.fetch(route("GET /v1/me"), Me)
+
+
+class OpenBot(_Hub[Sync]):
+    """A blocking client, which threads may share.
+
+    `url` and `token` default to `OPENBOT_URL`, or else the local hub, and to `OPENBOT_TOKEN`. A request that
+    is safe to repeat is retried for `retry_for` seconds. Pass `http` for your own TLS or proxy settings.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        timeout: float = _TIMEOUT,
+        retry_for: float = _RETRY_FOR,
+        http: httpx.Client | None = None,
+    ) -> None:
+        url = hub_url(url)
+        self._http = http or httpx.Client(**_http_options(url))
+        super().__init__(BlockingWire(self._http), url, token, timeout, retry_for)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncOpenBot(_Hub[Async]):
+    """The same client as `OpenBot`, for asyncio."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        timeout: float = _TIMEOUT,
+        retry_for: float = _RETRY_FOR,
+        http: httpx.AsyncClient | None = None,
+    ) -> None:
+        url = hub_url(url)
+        self._http = http or httpx.AsyncClient(**_http_options(url))
+        super().__init__(AsyncWire(self._http), url, token, timeout, retry_for)
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+def hub_url(given: str | None) -> str:
+    """An address as people paste it. With no scheme it is HTTPS, unless it is on this machine."""
+    text = (given or local.default_url()).strip()
+    with suppress(httpx.InvalidURL):
+        url = httpx.URL(text if "://" in text else f"//{text}")
+        scheme = url.scheme or ("http" if _is_loopback(url.host) else "https")
+        if url.host and scheme in ("http", "https"):
+            return str(url.copy_with(scheme=scheme, query=None, fragment=None)).rstrip("/").removesuffix("/v1")
+    raise InvalidInput.at("url", f"{text!r} is not an address such as https://hub.example.com")
+
+
+def _token(given: str | None) -> str:
+    token = (os.environ.get("OPENBOT_TOKEN", "") if given is None else given).strip()
+    # httpx would quote the secret in its own complaint.
+    if not (token.isascii() and token.isprintable()):
+        raise InvalidInput.at("token", "it has characters that no token has; copy it again")
+    return token
+
+
+def _http_options(url: str) -> dict[str, Any]:
+    return {
+        # A proxy from the environment cannot reach this machine's loopback, but would see the token.
+        "trust_env": not _is_loopback(httpx.URL(url).host),
+        # Held replies and streams must not queue behind each other. The hub closes idle sockets, so a
+        # short keep-alive keeps a write from meeting one that is just closing.
+        "limits": httpx.Limits(max_connections=None, max_keepalive_connections=32, keepalive_expiry=4),
+    }
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
