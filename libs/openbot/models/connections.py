@@ -1,0 +1,225 @@
+"""Connections, their commands and their results."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from openbot.models.base import (
+    AppRestriction,
+    Command,
+    Id,
+    Input,
+    JsonObject,
+    Model,
+    Name,
+    Omittable,
+    Timestamp,
+)
+from openbot.models.drafts import RemoteIndex, Transport, WebAddress
+from openbot.models.executions import Execution
+
+_MOST_VALUES = 100
+
+CapabilityKind = Literal["tool", "resource", "resourceTemplate", "prompt"]
+Revision = Annotated[int, Field(ge=0, lt=2**63)]
+Values = Annotated[dict[str, str], Field(max_length=_MOST_VALUES)]
+
+
+class CardSource(Model):
+    tag: Literal["Card"] = "Card"
+    card_url: str
+    remote_index: int
+
+
+class ManualSource(Model):
+    tag: Literal["Manual"] = "Manual"
+
+
+ConnectionSource = Annotated[CardSource | ManualSource, Field(discriminator="tag")]
+
+
+class Unverified(Model):
+    """Saved, and not checked yet."""
+
+    tag: Literal["Unverified"] = "Unverified"
+
+
+class Available(Model):
+    tag: Literal["Available"] = "Available"
+
+
+class PendingAuthorization(Model):
+    """The App needs a sign-in, or more access than the sign-in has."""
+
+    tag: Literal["PendingAuthorization"] = "PendingAuthorization"
+    scopes: list[str]
+
+
+class SignInLapsed(Model):
+    """The sign-in no longer works. Refresh it, or sign in again."""
+
+    tag: Literal["AuthorizationExpired"] = "AuthorizationExpired"
+
+
+class ConnectionFailed(Model):
+    tag: Literal["ConnectionFailed"] = "ConnectionFailed"
+    message: str
+
+
+class NeedsRevalidation(Model):
+    """The App changed its endpoint or how it signs people in. Review it again."""
+
+    tag: Literal["NeedsRevalidation"] = "NeedsRevalidation"
+    message: str
+
+
+class CleanupPending(Model):
+    """A removal did not finish. Remove the connection again."""
+
+    tag: Literal["CleanupPending"] = "CleanupPending"
+
+
+class Restricted(Model):
+    tag: Literal["Restricted"] = "Restricted"
+    restriction: AppRestriction
+
+
+class PendingConfiguration(Model):
+    """The Card now requires values that the connection lacks. Give them by revalidating."""
+
+    tag: Literal["PendingConfiguration"] = "PendingConfiguration"
+    keys: list[str]
+
+
+Availability = Annotated[
+    Unverified
+    | Available
+    | PendingAuthorization
+    | SignInLapsed
+    | ConnectionFailed
+    | NeedsRevalidation
+    | CleanupPending
+    | Restricted
+    | PendingConfiguration,
+    Field(discriminator="tag"),
+]
+
+
+class Connection(Model):
+    id: str
+    revision: int
+    """Moves only when the user changes the connection."""
+    name: str
+    app_name: str
+    enabled: bool
+    source: ConnectionSource
+    url: str
+    """A secret variable stays as its `{name}`."""
+    transport: Transport
+    values: dict[str, str]
+    """The values that are not secret."""
+    secret_keys: list[str]
+    availability: Availability
+    signed_in: bool
+    checked_at: Timestamp | None = None
+    created_at: Timestamp
+
+
+class NewConnection(Input):
+    draft_id: Id
+    revision: Revision
+    """The draft's revision."""
+    card_url: WebAddress
+    remote_index: RemoteIndex
+    name: Name | None = None
+    """By default, the App's own."""
+    values: Values = Field(default_factory=dict)
+    """By the keys in the endpoint's `requirements`."""
+    confirmed: Literal[True]
+    """The user has seen the App's name, source and endpoint."""
+    another_account: bool = False
+    """Adds an App that is already connected."""
+
+
+class NewManualConnection(Input):
+    id: Id
+    """A new UUID. The same request gives the same connection."""
+    name: Name
+    url: WebAddress
+    transport: Transport = "streamable-http"
+    headers: Values = Field(default_factory=dict)
+    """All values are secret."""
+
+
+class ConnectionUpdate(Command):
+    """What is left out stays as it is."""
+
+    revision: Revision
+    name: Name | None = None
+    enabled: bool | None = None
+
+
+class ManualConnectionUpdate(Command):
+    revision: Revision
+    name: Name
+    url: WebAddress
+    transport: Transport = "streamable-http"
+    headers: Annotated[dict[str, str | None], Field(max_length=_MOST_VALUES)]
+    """`null` keeps a saved value, on the same origin only. A header that is left out is deleted."""
+    enabled: bool | None = None
+
+
+class Revalidation(Command):
+    revision: Revision
+    """The connection's revision."""
+    draft_id: Id
+    """A new draft, made from the connection's Card URL."""
+    remote_index: RemoteIndex
+    values: Values = Field(default_factory=dict)
+    """All of them: no saved value is carried over."""
+    confirmed: Literal[True]
+
+
+class Capability(Model):
+    kind: CapabilityKind
+    name: str
+    title: Omittable[str] = None
+    description: Omittable[str] = None
+    uri: Omittable[str] = None
+    """A resource's URI, or a template's."""
+    definition: JsonObject
+    """The App's own entry, whole."""
+
+
+class SkippedCapability(Model):
+    kind: CapabilityKind
+    name: str
+    reason: str
+
+
+class Capabilities(Model):
+    capabilities: list[Capability]
+    skipped: list[SkippedCapability]
+
+
+class Verified(Capabilities):
+    tag: Literal["Verified"] = "Verified"
+
+
+class NotVerified(Model):
+    """The connection's `availability` says why."""
+
+    tag: Literal["Unavailable"] = "Unavailable"
+
+
+class Updated(Model):
+    tag: Literal["Updated"] = "Updated"
+    revision: int
+
+
+ConnectionResult = Annotated[Verified | NotVerified | Updated, Field(discriminator="tag")]
+
+
+class ConnectionExecution(Model):
+    execution: Execution
+    result: ConnectionResult | None = None
