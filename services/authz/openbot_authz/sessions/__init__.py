@@ -1,0 +1,1 @@
+"""Browser sessions, opened with a token or through OpenID Connect."""

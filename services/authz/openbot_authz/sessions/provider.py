@@ -1,0 +1,77 @@
+"""The code flow against the operator's provider. authlib checks the ID token."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+import httpx2
+from authlib.common.errors import AuthlibBaseError
+from authlib.integrations.base_client import FrameworkIntegration
+from authlib.integrations.starlette_client import StarletteOAuth2App
+from joserfc.errors import JoseError
+
+from openbot.errors.sessions import SignInRefused
+from openbot_authz.sessions.settings import SessionSettings
+from openbot_protocol.egress.httpx import EgressTransport
+from openbot_protos.authz.v1.sessions_pb2 import OidcAttempt
+from openbot_runtime.node import Node
+
+_SECONDS = 20
+# The last three come from metadata or a reply that is not the JSON it should be.
+_FAULTS = (AuthlibBaseError, JoseError, httpx2.HTTPError, TimeoutError, ValueError, KeyError, RuntimeError)
+
+
+class Provider:
+    def __init__(self, node: Node, settings: SessionSettings) -> None:
+        self._node = node
+        self._app = StarletteOAuth2App(
+            FrameworkIntegration("oidc"),
+            client_id=settings.oidc_client_id,
+            client_secret=settings.oidc_client_secret.get_secret_value() or None,
+            server_metadata_url=f"{settings.oidc_issuer.strip().rstrip('/')}/.well-known/openid-configuration",
+            client_kwargs={
+                "scope": "openid email profile",
+                "code_challenge_method": "S256",
+                "transport": EgressTransport(node.egress, socket="fresh"),
+                "trust_env": False,
+            },
+        )
+
+    async def begin(self, redirect_uri: str) -> tuple[str, OidcAttempt]:
+        async with self._asking():
+            begun = await self._app.create_authorization_url(redirect_uri)
+        attempt = OidcAttempt(
+            state=begun["state"], nonce=begun["nonce"], code_verifier=begun["code_verifier"]
+        )
+        return begun["url"], attempt
+
+    async def claims(self, attempt: OidcAttempt, code: str, redirect_uri: str) -> Mapping[str, Any]:
+        async with self._asking():
+            metadata = await self._app.load_server_metadata()
+            offered = metadata.get("token_endpoint_auth_methods_supported", [])
+            if self._app.client_secret and "client_secret_post" in offered:
+                self._app.client_kwargs["token_endpoint_auth_method"] = "client_secret_post"
+            token = await self._app.fetch_access_token(
+                redirect_uri, code=code, code_verifier=attempt.code_verifier
+            )
+            claims = await self._app.parse_id_token(token, attempt.nonce)
+            if claims is None:
+                raise ValueError("the provider sent no ID token")
+            # Some providers keep the address out of the ID token.
+            if "email_verified" not in claims and "userinfo_endpoint" in metadata:
+                return await self._app.userinfo(token={**token, "userinfo": claims})
+            return claims
+
+    @asynccontextmanager
+    async def _asking(self) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(_SECONDS):
+                yield
+        except _FAULTS as fault:
+            error_id = (await self._node.record(fault)).error_id
+            message = (
+                "The identity provider could not be reached, or its answer was not valid. "
+                f"A platform admin can read the cause at /v1/platform/errors/{error_id}."
+            )
+            raise SignInRefused(message=message, reason="ProviderFailed", error_id=error_id) from None
