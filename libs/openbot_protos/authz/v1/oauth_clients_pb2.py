@@ -24,13 +24,21 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$openbot/authz/v1/oauth_clients.proto\x12\x10openbot.authz.v1\"\x8c\x01\n\x0bOAuthClient\x12\x0e\n\x06issuer\x18\x01 \x01(\t\x12\x16\n\tclient_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x1a\n\rclient_secret\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x19\n\x11has_client_secret\x18\x04 \x01(\x08\x42\x0c\n\n_client_idB\x10\n\x0e_client_secretb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$openbot/authz/v1/oauth_clients.proto\x12\x10openbot.authz.v1\"\x83\x05\n\x0bOAuthClient\x12\x0e\n\x06issuer\x18\x01 \x01(\t\x12\x16\n\tclient_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x1a\n\rclient_secret\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x19\n\x11has_client_secret\x18\x04 \x01(\x08\x12\'\n\x1atoken_endpoint_auth_method\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x13\n\x0b\x61pp_origins\x18\x06 \x03(\t\x12\x0e\n\x06scopes\x18\x07 \x03(\t\x12T\n\x14\x61uthorization_params\x18\x08 \x03(\x0b\x32\x36.openbot.authz.v1.OAuthClient.AuthorizationParamsEntry\x12\x44\n\x0ctoken_params\x18\t \x03(\x0b\x32..openbot.authz.v1.OAuthClient.TokenParamsEntry\x12\x15\n\x08resource\x18\n \x01(\tH\x03\x88\x01\x01\x12\x15\n\romit_resource\x18\x0b \x01(\x08\x12\x1a\n\rpinned_issuer\x18\x0c \x01(\tH\x04\x88\x01\x01\x12\x13\n\x0b\x61ssume_pkce\x18\r \x01(\x08\x1a:\n\x18\x41uthorizationParamsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x32\n\x10TokenParamsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0c\n\n_client_idB\x10\n\x0e_client_secretB\x1d\n\x1b_token_endpoint_auth_methodB\x0b\n\t_resourceB\x10\n\x0e_pinned_issuerb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'openbot_protos.authz.v1.oauth_clients_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_OAUTHCLIENT_AUTHORIZATIONPARAMSENTRY']._loaded_options = None
+  _globals['_OAUTHCLIENT_AUTHORIZATIONPARAMSENTRY']._serialized_options = b'8\001'
+  _globals['_OAUTHCLIENT_TOKENPARAMSENTRY']._loaded_options = None
+  _globals['_OAUTHCLIENT_TOKENPARAMSENTRY']._serialized_options = b'8\001'
   _globals['_OAUTHCLIENT']._serialized_start=59
-  _globals['_OAUTHCLIENT']._serialized_end=199
+  _globals['_OAUTHCLIENT']._serialized_end=702
+  _globals['_OAUTHCLIENT_AUTHORIZATIONPARAMSENTRY']._serialized_start=498
+  _globals['_OAUTHCLIENT_AUTHORIZATIONPARAMSENTRY']._serialized_end=556
+  _globals['_OAUTHCLIENT_TOKENPARAMSENTRY']._serialized_start=558
+  _globals['_OAUTHCLIENT_TOKENPARAMSENTRY']._serialized_end=608
 # @@protoc_insertion_point(module_scope)

@@ -3,16 +3,18 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
 
-if sys.version_info >= (3, 10):
-    from typing import TypeAlias as _TypeAlias
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
-    from typing_extensions import TypeAlias as _TypeAlias
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -22,15 +24,77 @@ class OAuthClient(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class AuthorizationParamsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class TokenParamsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ISSUER_FIELD_NUMBER: _builtins.int
     CLIENT_ID_FIELD_NUMBER: _builtins.int
     CLIENT_SECRET_FIELD_NUMBER: _builtins.int
     HAS_CLIENT_SECRET_FIELD_NUMBER: _builtins.int
+    TOKEN_ENDPOINT_AUTH_METHOD_FIELD_NUMBER: _builtins.int
+    APP_ORIGINS_FIELD_NUMBER: _builtins.int
+    SCOPES_FIELD_NUMBER: _builtins.int
+    AUTHORIZATION_PARAMS_FIELD_NUMBER: _builtins.int
+    TOKEN_PARAMS_FIELD_NUMBER: _builtins.int
+    RESOURCE_FIELD_NUMBER: _builtins.int
+    OMIT_RESOURCE_FIELD_NUMBER: _builtins.int
+    PINNED_ISSUER_FIELD_NUMBER: _builtins.int
+    ASSUME_PKCE_FIELD_NUMBER: _builtins.int
     issuer: _builtins.str
     client_id: _builtins.str
     client_secret: _builtins.str
     """Stored, and never in a reply."""
     has_client_secret: _builtins.bool
+    token_endpoint_auth_method: _builtins.str
+    resource: _builtins.str
+    omit_resource: _builtins.bool
+    pinned_issuer: _builtins.str
+    assume_pkce: _builtins.bool
+    @_builtins.property
+    def app_origins(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def scopes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def authorization_params(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def token_params(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     def __init__(
         self,
         *,
@@ -38,18 +102,39 @@ class OAuthClient(_message.Message):
         client_id: _builtins.str | None = ...,
         client_secret: _builtins.str | None = ...,
         has_client_secret: _builtins.bool = ...,
+        token_endpoint_auth_method: _builtins.str | None = ...,
+        app_origins: _abc.Iterable[_builtins.str] | None = ...,
+        scopes: _abc.Iterable[_builtins.str] | None = ...,
+        authorization_params: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        token_params: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        resource: _builtins.str | None = ...,
+        omit_resource: _builtins.bool = ...,
+        pinned_issuer: _builtins.str | None = ...,
+        assume_pkce: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_client_id", b"_client_id", "_client_secret", b"_client_secret", "client_id", b"client_id", "client_secret", b"client_secret"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_client_id", b"_client_id", "_client_secret", b"_client_secret", "_pinned_issuer", b"_pinned_issuer", "_resource", b"_resource", "_token_endpoint_auth_method", b"_token_endpoint_auth_method", "client_id", b"client_id", "client_secret", b"client_secret", "pinned_issuer", b"pinned_issuer", "resource", b"resource", "token_endpoint_auth_method", b"token_endpoint_auth_method"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_client_id", b"_client_id", "_client_secret", b"_client_secret", "client_id", b"client_id", "client_secret", b"client_secret", "has_client_secret", b"has_client_secret", "issuer", b"issuer"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_client_id", b"_client_id", "_client_secret", b"_client_secret", "_pinned_issuer", b"_pinned_issuer", "_resource", b"_resource", "_token_endpoint_auth_method", b"_token_endpoint_auth_method", "app_origins", b"app_origins", "assume_pkce", b"assume_pkce", "authorization_params", b"authorization_params", "client_id", b"client_id", "client_secret", b"client_secret", "has_client_secret", b"has_client_secret", "issuer", b"issuer", "omit_resource", b"omit_resource", "pinned_issuer", b"pinned_issuer", "resource", b"resource", "scopes", b"scopes", "token_endpoint_auth_method", b"token_endpoint_auth_method", "token_params", b"token_params"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__client_id: _TypeAlias = _typing.Literal["client_id"]  # noqa: Y015
     _WhichOneofArgType__client_id: _TypeAlias = _typing.Literal["_client_id", b"_client_id"]  # noqa: Y015
     _WhichOneofReturnType__client_secret: _TypeAlias = _typing.Literal["client_secret"]  # noqa: Y015
     _WhichOneofArgType__client_secret: _TypeAlias = _typing.Literal["_client_secret", b"_client_secret"]  # noqa: Y015
+    _WhichOneofReturnType__pinned_issuer: _TypeAlias = _typing.Literal["pinned_issuer"]  # noqa: Y015
+    _WhichOneofArgType__pinned_issuer: _TypeAlias = _typing.Literal["_pinned_issuer", b"_pinned_issuer"]  # noqa: Y015
+    _WhichOneofReturnType__resource: _TypeAlias = _typing.Literal["resource"]  # noqa: Y015
+    _WhichOneofArgType__resource: _TypeAlias = _typing.Literal["_resource", b"_resource"]  # noqa: Y015
+    _WhichOneofReturnType__token_endpoint_auth_method: _TypeAlias = _typing.Literal["token_endpoint_auth_method"]  # noqa: Y015
+    _WhichOneofArgType__token_endpoint_auth_method: _TypeAlias = _typing.Literal["_token_endpoint_auth_method", b"_token_endpoint_auth_method"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__client_id) -> _WhichOneofReturnType__client_id | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__client_secret) -> _WhichOneofReturnType__client_secret | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__pinned_issuer) -> _WhichOneofReturnType__pinned_issuer | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__resource) -> _WhichOneofReturnType__resource | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__token_endpoint_auth_method) -> _WhichOneofReturnType__token_endpoint_auth_method | None: ...
 
 Global___OAuthClient: _TypeAlias = OAuthClient  # noqa: Y015

@@ -1,0 +1,132 @@
+"""Signing in to an App, and out of it."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, StringConstraints
+
+from openbot.models.base import Command, Model, Timestamp
+from openbot.models.executions import Execution
+
+
+def _one_each(scopes: list[str]) -> list[str]:
+    return list(dict.fromkeys(" ".join(scopes).split()))
+
+
+Scopes = Annotated[
+    list[Annotated[str, StringConstraints(max_length=500, pattern=r"^[\s!#-\[\]-~]*$")]],
+    Field(max_length=100),
+    AfterValidator(_one_each),
+]
+FlowStatus = Literal["Waiting", "Received", "Processing", "Succeeded", "Cancelled", "Failed"]
+
+
+class BeginAuthorization(Command):
+    revision: Annotated[int, Field(ge=0)]
+    """The connection's present revision."""
+    scopes: Scopes = []
+    """Empty means those that the App asks for."""
+    return_to: Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)] = "/"
+    """A path on the hub, or a URL on a client origin or on loopback."""
+    issuer: Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)] | None = None
+    """One of those in `IssuerSelectionRequired`."""
+
+
+class CompleteAuthorization(Command):
+    proof: Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)] | None = None
+    """From the `#proof=` of the redirect. A browser that holds the callback's cookie can leave it out."""
+
+
+class AuthorizationProblem(Model):
+    """Why a sign-in stopped and what to do about it. It never holds a provider's text."""
+
+    reason: str
+    message: str
+    issuer: str | None = None
+    redirect_uri: str | None = None
+    """Given when an operator has to register it with the provider."""
+
+
+class AuthorizationFlow(Model):
+    id: str
+    connection_id: str
+    status: FlowStatus
+    issuer: str
+    scopes: list[str]
+    return_to: str
+    execution_id: str | None = None
+    """The execution that exchanges the code, once `complete` has been submitted."""
+    problem: AuthorizationProblem | None = None
+    created_at: Timestamp
+    expires_at: Timestamp
+
+
+class AuthorizationStarted(Model):
+    tag: Literal["AuthorizationStarted"] = "AuthorizationStarted"
+    flow_id: str
+    authorization_url: str
+    """Open this in the user's browser."""
+    expires_at: Timestamp
+
+
+class IssuerSelectionRequired(Model):
+    """Let the user pick one, and begin again with `issuer`."""
+
+    tag: Literal["IssuerSelectionRequired"] = "IssuerSelectionRequired"
+    issuers: list[str]
+
+
+class AuthorizationNotRequired(Model):
+    tag: Literal["AuthorizationNotRequired"] = "AuthorizationNotRequired"
+
+
+class Authorized(Model):
+    tag: Literal["Authorized"] = "Authorized"
+
+
+class Refreshed(Model):
+    tag: Literal["Refreshed"] = "Refreshed"
+
+
+class RevocationPending(Model):
+    """The hub no longer uses the tokens, and the provider has yet to revoke them."""
+
+    tag: Literal["RevocationPending"] = "RevocationPending"
+
+
+class Revoked(Model):
+    tag: Literal["Revoked"] = "Revoked"
+
+
+class LocalOnly(Model):
+    """The hub no longer holds the tokens, and the provider does not revoke them."""
+
+    tag: Literal["LocalOnly"] = "LocalOnly"
+
+
+class Removed(Model):
+    """The connection is gone. `cleanupExecutions` shows whether its tokens are revoked yet."""
+
+    tag: Literal["Removed"] = "Removed"
+
+
+AuthorizationResult = Annotated[
+    AuthorizationStarted
+    | IssuerSelectionRequired
+    | AuthorizationNotRequired
+    | Authorized
+    | Refreshed
+    | RevocationPending
+    | Revoked
+    | LocalOnly
+    | Removed,
+    Field(discriminator="tag"),
+]
+
+
+class AuthorizationAction(Model):
+    """A begin, complete, refresh, sign-out or removal."""
+
+    execution: Execution
+    result: AuthorizationResult | None = None
+    cleanup_executions: list[Execution]
+    problem: AuthorizationProblem | None = None
