@@ -48,7 +48,7 @@ FLOW_STATUS_FAILED: FlowStatus.ValueType  # 6
 Global___FlowStatus: _TypeAlias = FlowStatus  # noqa: Y015
 
 @_typing.final
-class BeginCommand(_message.Message):
+class BeginAuthorizationRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CALLER_FIELD_NUMBER: _builtins.int
@@ -58,6 +58,7 @@ class BeginCommand(_message.Message):
     SCOPES_FIELD_NUMBER: _builtins.int
     RETURN_TO_FIELD_NUMBER: _builtins.int
     ISSUER_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
     command_key: _builtins.str
     connection_id: _builtins.str
     revision: _builtins.int
@@ -67,6 +68,8 @@ class BeginCommand(_message.Message):
     def caller(self) -> _common_pb2.Caller: ...
     @_builtins.property
     def scopes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def target(self) -> _app_credentials_pb2.SignInTarget: ...
     def __init__(
         self,
         *,
@@ -77,119 +80,15 @@ class BeginCommand(_message.Message):
         scopes: _abc.Iterable[_builtins.str] | None = ...,
         return_to: _builtins.str = ...,
         issuer: _builtins.str | None = ...,
+        target: _app_credentials_pb2.SignInTarget | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_issuer", b"_issuer", "caller", b"caller", "issuer", b"issuer"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_issuer", b"_issuer", "caller", b"caller", "issuer", b"issuer", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_issuer", b"_issuer", "caller", b"caller", "command_key", b"command_key", "connection_id", b"connection_id", "issuer", b"issuer", "return_to", b"return_to", "revision", b"revision", "scopes", b"scopes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_issuer", b"_issuer", "caller", b"caller", "command_key", b"command_key", "connection_id", b"connection_id", "issuer", b"issuer", "return_to", b"return_to", "revision", b"revision", "scopes", b"scopes", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__issuer: _TypeAlias = _typing.Literal["issuer"]  # noqa: Y015
     _WhichOneofArgType__issuer: _TypeAlias = _typing.Literal["_issuer", b"_issuer"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__issuer) -> _WhichOneofReturnType__issuer | None: ...
-
-Global___BeginCommand: _TypeAlias = BeginCommand  # noqa: Y015
-
-@_typing.final
-class RefreshCommand(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    CALLER_FIELD_NUMBER: _builtins.int
-    COMMAND_KEY_FIELD_NUMBER: _builtins.int
-    CONNECTION_ID_FIELD_NUMBER: _builtins.int
-    command_key: _builtins.str
-    connection_id: _builtins.str
-    @_builtins.property
-    def caller(self) -> _common_pb2.Caller: ...
-    def __init__(
-        self,
-        *,
-        caller: _common_pb2.Caller | None = ...,
-        command_key: _builtins.str = ...,
-        connection_id: _builtins.str = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "command_key", b"command_key", "connection_id", b"connection_id"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___RefreshCommand: _TypeAlias = RefreshCommand  # noqa: Y015
-
-@_typing.final
-class PrepareCommandRequest(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    BEGIN_FIELD_NUMBER: _builtins.int
-    REFRESH_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def begin(self) -> Global___BeginCommand: ...
-    @_builtins.property
-    def refresh(self) -> Global___RefreshCommand: ...
-    def __init__(
-        self,
-        *,
-        begin: Global___BeginCommand | None = ...,
-        refresh: Global___RefreshCommand | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["begin", b"begin", "command", b"command", "refresh", b"refresh"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["begin", b"begin", "command", b"command", "refresh", b"refresh"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_command: _TypeAlias = _typing.Literal["begin", "refresh"]  # noqa: Y015
-    _WhichOneofArgType_command: _TypeAlias = _typing.Literal["command", b"command"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType_command) -> _WhichOneofReturnType_command | None: ...
-
-Global___PrepareCommandRequest: _TypeAlias = PrepareCommandRequest  # noqa: Y015
-
-@_typing.final
-class PrepareCommandResponse(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    RECEIPT_FIELD_NUMBER: _builtins.int
-    EPOCH_FIELD_NUMBER: _builtins.int
-    epoch: _builtins.int
-    """Read before the connection is, so that a removal in between is noticed."""
-    @_builtins.property
-    def receipt(self) -> _common_pb2.Receipt:
-        """Set if the command was accepted before."""
-
-    def __init__(
-        self,
-        *,
-        receipt: _common_pb2.Receipt | None = ...,
-        epoch: _builtins.int = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["receipt", b"receipt"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "receipt", b"receipt"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___PrepareCommandResponse: _TypeAlias = PrepareCommandResponse  # noqa: Y015
-
-@_typing.final
-class BeginAuthorizationRequest(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    COMMAND_FIELD_NUMBER: _builtins.int
-    EPOCH_FIELD_NUMBER: _builtins.int
-    TARGET_FIELD_NUMBER: _builtins.int
-    epoch: _builtins.int
-    @_builtins.property
-    def command(self) -> Global___BeginCommand: ...
-    @_builtins.property
-    def target(self) -> _app_credentials_pb2.SignInTarget: ...
-    def __init__(
-        self,
-        *,
-        command: Global___BeginCommand | None = ...,
-        epoch: _builtins.int = ...,
-        target: _app_credentials_pb2.SignInTarget | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "target", b"target"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "epoch", b"epoch", "target", b"target"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___BeginAuthorizationRequest: _TypeAlias = BeginAuthorizationRequest  # noqa: Y015
 
@@ -217,17 +116,27 @@ Global___BeginAuthorizationResponse: _TypeAlias = BeginAuthorizationResponse  # 
 class RefreshAuthorizationRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    COMMAND_FIELD_NUMBER: _builtins.int
+    CALLER_FIELD_NUMBER: _builtins.int
+    COMMAND_KEY_FIELD_NUMBER: _builtins.int
+    CONNECTION_ID_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    command_key: _builtins.str
+    connection_id: _builtins.str
     @_builtins.property
-    def command(self) -> Global___RefreshCommand: ...
+    def caller(self) -> _common_pb2.Caller: ...
+    @_builtins.property
+    def target(self) -> _app_credentials_pb2.SignInTarget: ...
     def __init__(
         self,
         *,
-        command: Global___RefreshCommand | None = ...,
+        caller: _common_pb2.Caller | None = ...,
+        command_key: _builtins.str = ...,
+        connection_id: _builtins.str = ...,
+        target: _app_credentials_pb2.SignInTarget | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["command", b"command"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["command", b"command"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "command_key", b"command_key", "connection_id", b"connection_id", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -717,7 +626,8 @@ class GetActionRequest(_message.Message):
 
     CALLER_FIELD_NUMBER: _builtins.int
     EXECUTION_ID_FIELD_NUMBER: _builtins.int
-    EXECUTION_FIELD_NUMBER: _builtins.int
+    SIGN_OUT_FIELD_NUMBER: _builtins.int
+    REMOVAL_FIELD_NUMBER: _builtins.int
     WAIT_FIELD_NUMBER: _builtins.int
     execution_id: _builtins.str
     """One of authz's own executions."""
@@ -725,22 +635,25 @@ class GetActionRequest(_message.Message):
     @_builtins.property
     def caller(self) -> _common_pb2.Caller: ...
     @_builtins.property
-    def execution(self) -> _executions_pb2.Execution:
-        """Another service's, which the caller must have read there as the same user."""
+    def sign_out(self) -> _executions_pb2.Execution:
+        """These the caller must have read from connections, as the same user."""
 
+    @_builtins.property
+    def removal(self) -> _executions_pb2.Execution: ...
     def __init__(
         self,
         *,
         caller: _common_pb2.Caller | None = ...,
         execution_id: _builtins.str = ...,
-        execution: _executions_pb2.Execution | None = ...,
+        sign_out: _executions_pb2.Execution | None = ...,
+        removal: _executions_pb2.Execution | None = ...,
         wait: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "execution", b"execution", "execution_id", b"execution_id", "source", b"source"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "execution_id", b"execution_id", "removal", b"removal", "sign_out", b"sign_out", "source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "execution", b"execution", "execution_id", b"execution_id", "source", b"source", "wait", b"wait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "execution_id", b"execution_id", "removal", b"removal", "sign_out", b"sign_out", "source", b"source", "wait", b"wait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_source: _TypeAlias = _typing.Literal["execution_id", "execution"]  # noqa: Y015
+    _WhichOneofReturnType_source: _TypeAlias = _typing.Literal["execution_id", "sign_out", "removal"]  # noqa: Y015
     _WhichOneofArgType_source: _TypeAlias = _typing.Literal["source", b"source"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_source) -> _WhichOneofReturnType_source | None: ...
 

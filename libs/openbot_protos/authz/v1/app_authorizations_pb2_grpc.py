@@ -35,11 +35,6 @@ class AppAuthorizationServiceStub:
         Args:
             channel: A grpc.Channel.
         """
-        self.PrepareCommand = channel.unary_unary(
-                '/openbot.authz.v1.AppAuthorizationService/PrepareCommand',
-                request_serializer=openbot_dot_authz_dot_v1_dot_app__authorizations__pb2.PrepareCommandRequest.SerializeToString,
-                response_deserializer=openbot_dot_authz_dot_v1_dot_app__authorizations__pb2.PrepareCommandResponse.FromString,
-                _registered_method=True)
         self.BeginAuthorization = channel.unary_unary(
                 '/openbot.authz.v1.AppAuthorizationService/BeginAuthorization',
                 request_serializer=openbot_dot_authz_dot_v1_dot_app__authorizations__pb2.BeginAuthorizationRequest.SerializeToString,
@@ -81,15 +76,10 @@ class AppAuthorizationServiceServicer:
     """Signing in to an App. The caller of a command must have checked for full access.
     """
 
-    def PrepareCommand(self, request, context):
-        """Ask this first. If it gives no receipt, check the connection, and only then send the command.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
     def BeginAuthorization(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """For connections, which checks the connection first. If that check fails, it sends no `target`, and gets a
+        receipt only for a command that was accepted before.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -133,11 +123,6 @@ class AppAuthorizationServiceServicer:
 
 def add_AppAuthorizationServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
-            'PrepareCommand': grpc.unary_unary_rpc_method_handler(
-                    servicer.PrepareCommand,
-                    request_deserializer=openbot_dot_authz_dot_v1_dot_app__authorizations__pb2.PrepareCommandRequest.FromString,
-                    response_serializer=openbot_dot_authz_dot_v1_dot_app__authorizations__pb2.PrepareCommandResponse.SerializeToString,
-            ),
             'BeginAuthorization': grpc.unary_unary_rpc_method_handler(
                     servicer.BeginAuthorization,
                     request_deserializer=openbot_dot_authz_dot_v1_dot_app__authorizations__pb2.BeginAuthorizationRequest.FromString,
@@ -184,33 +169,6 @@ def add_AppAuthorizationServiceServicer_to_server(servicer, server):
 class AppAuthorizationService:
     """Signing in to an App. The caller of a command must have checked for full access.
     """
-
-    @staticmethod
-    def PrepareCommand(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/openbot.authz.v1.AppAuthorizationService/PrepareCommand',
-            openbot_dot_authz_dot_v1_dot_app__authorizations__pb2.PrepareCommandRequest.SerializeToString,
-            openbot_dot_authz_dot_v1_dot_app__authorizations__pb2.PrepareCommandResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
 
     @staticmethod
     def BeginAuthorization(request,

@@ -16,9 +16,10 @@ class AppAuthorizationServiceStub:
     """Signing in to an App. The caller of a command must have checked for full access."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
-    PrepareCommand: _aio.UnaryUnaryMultiCallable[_app_authorizations_pb2.PrepareCommandRequest, _app_authorizations_pb2.PrepareCommandResponse]
-    """Ask this first. If it gives no receipt, check the connection, and only then send the command."""
     BeginAuthorization: _aio.UnaryUnaryMultiCallable[_app_authorizations_pb2.BeginAuthorizationRequest, _app_authorizations_pb2.BeginAuthorizationResponse]
+    """For connections, which checks the connection first. If that check fails, it sends no `target`, and gets a
+    receipt only for a command that was accepted before.
+    """
     RefreshAuthorization: _aio.UnaryUnaryMultiCallable[_app_authorizations_pb2.RefreshAuthorizationRequest, _app_authorizations_pb2.RefreshAuthorizationResponse]
     ReceiveCallback: _aio.UnaryUnaryMultiCallable[_app_authorizations_pb2.ReceiveCallbackRequest, _app_authorizations_pb2.ReceiveCallbackResponse]
     CompleteAuthorization: _aio.UnaryUnaryMultiCallable[_app_authorizations_pb2.CompleteAuthorizationRequest, _app_authorizations_pb2.CompleteAuthorizationResponse]
@@ -30,19 +31,14 @@ class AppAuthorizationServiceServicer(metaclass=_abc_1.ABCMeta):
     """Signing in to an App. The caller of a command must have checked for full access."""
 
     @_abc_1.abstractmethod
-    def PrepareCommand(
-        self,
-        request: _app_authorizations_pb2.PrepareCommandRequest,
-        context: _aio.ServicerContext[_app_authorizations_pb2.PrepareCommandRequest, _abc.Awaitable[_app_authorizations_pb2.PrepareCommandResponse]],
-    ) -> _abc.Awaitable[_app_authorizations_pb2.PrepareCommandResponse]:
-        """Ask this first. If it gives no receipt, check the connection, and only then send the command."""
-
-    @_abc_1.abstractmethod
     def BeginAuthorization(
         self,
         request: _app_authorizations_pb2.BeginAuthorizationRequest,
         context: _aio.ServicerContext[_app_authorizations_pb2.BeginAuthorizationRequest, _abc.Awaitable[_app_authorizations_pb2.BeginAuthorizationResponse]],
-    ) -> _abc.Awaitable[_app_authorizations_pb2.BeginAuthorizationResponse]: ...
+    ) -> _abc.Awaitable[_app_authorizations_pb2.BeginAuthorizationResponse]:
+        """For connections, which checks the connection first. If that check fails, it sends no `target`, and gets a
+        receipt only for a command that was accepted before.
+        """
 
     @_abc_1.abstractmethod
     def RefreshAuthorization(

@@ -78,10 +78,13 @@ class SignIn(_message.Message):
     STATE_FIELD_NUMBER: _builtins.int
     EPOCH_FIELD_NUMBER: _builtins.int
     SCOPES_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
     connection_id: _builtins.str
     state: Global___SignInState.ValueType
     epoch: _builtins.int
     """Rises with each sign-in, sign-out, review and removal, and not with a refresh."""
+    id: _builtins.str
+    """New for each completed sign-in, and the same across refreshes. Empty with no sign-in."""
     @_builtins.property
     def scopes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Those that were granted."""
@@ -93,10 +96,11 @@ class SignIn(_message.Message):
         state: Global___SignInState.ValueType = ...,
         epoch: _builtins.int = ...,
         scopes: _abc.Iterable[_builtins.str] | None = ...,
+        id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["connection_id", b"connection_id", "epoch", b"epoch", "scopes", b"scopes", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["connection_id", b"connection_id", "epoch", b"epoch", "id", b"id", "scopes", b"scopes", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -111,22 +115,26 @@ class SignInTarget(_message.Message):
     URL_FIELD_NUMBER: _builtins.int
     CHALLENGE_FIELD_NUMBER: _builtins.int
     WORKS_SIGNED_OUT_FIELD_NUMBER: _builtins.int
+    EPOCH_FIELD_NUMBER: _builtins.int
     url: _builtins.str
     """The endpoint with its variables filled in. Tokens are bound to this exact string."""
     challenge: _builtins.str
     """The `WWW-Authenticate` header of the App's last refusal, if it still stands."""
     works_signed_out: _builtins.bool
     """The App passed its last check with no access token."""
+    epoch: _builtins.int
+    """For a begin: read it before checking the connection, so that a removal in between is noticed."""
     def __init__(
         self,
         *,
         url: _builtins.str = ...,
         challenge: _builtins.str | None = ...,
         works_signed_out: _builtins.bool = ...,
+        epoch: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_challenge", b"_challenge", "challenge", b"challenge"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_challenge", b"_challenge", "challenge", b"challenge", "url", b"url", "works_signed_out", b"works_signed_out"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_challenge", b"_challenge", "challenge", b"challenge", "epoch", b"epoch", "url", b"url", "works_signed_out", b"works_signed_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__challenge: _TypeAlias = _typing.Literal["challenge"]  # noqa: Y015
     _WhichOneofArgType__challenge: _TypeAlias = _typing.Literal["_challenge", b"_challenge"]  # noqa: Y015

@@ -27,7 +27,7 @@ if _version_not_supported:
 
 class AppCredentialServiceStub:
     """The sign-ins of connections, for the services that use them. The caller must have checked that the connection is
-    the user's. Every change is announced on the subject `signins.changed`, with the hint `<user id> <connection id>`.
+    the user's. Every change is announced as `SIGN_IN_CHANGED`, with the hint `<user id> <connection id>`.
     """
 
     def __init__(self, channel):
@@ -60,7 +60,7 @@ class AppCredentialServiceStub:
 
 class AppCredentialServiceServicer:
     """The sign-ins of connections, for the services that use them. The caller must have checked that the connection is
-    the user's. Every change is announced on the subject `signins.changed`, with the hint `<user id> <connection id>`.
+    the user's. Every change is announced as `SIGN_IN_CHANGED`, with the hint `<user id> <connection id>`.
     """
 
     def ListSignIns(self, request, context):
@@ -124,7 +124,7 @@ def add_AppCredentialServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class AppCredentialService:
     """The sign-ins of connections, for the services that use them. The caller must have checked that the connection is
-    the user's. Every change is announced on the subject `signins.changed`, with the hint `<user id> <connection id>`.
+    the user's. Every change is announced as `SIGN_IN_CHANGED`, with the hint `<user id> <connection id>`.
     """
 
     @staticmethod

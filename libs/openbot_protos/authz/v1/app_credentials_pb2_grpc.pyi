@@ -14,7 +14,7 @@ GRPC_VERSION: str
 
 class AppCredentialServiceStub:
     """The sign-ins of connections, for the services that use them. The caller must have checked that the connection is
-    the user's. Every change is announced on the subject `signins.changed`, with the hint `<user id> <connection id>`.
+    the user's. Every change is announced as `SIGN_IN_CHANGED`, with the hint `<user id> <connection id>`.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -29,7 +29,7 @@ class AppCredentialServiceStub:
 
 class AppCredentialServiceServicer(metaclass=_abc_1.ABCMeta):
     """The sign-ins of connections, for the services that use them. The caller must have checked that the connection is
-    the user's. Every change is announced on the subject `signins.changed`, with the hint `<user id> <connection id>`.
+    the user's. Every change is announced as `SIGN_IN_CHANGED`, with the hint `<user id> <connection id>`.
     """
 
     @_abc_1.abstractmethod
