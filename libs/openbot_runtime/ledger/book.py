@@ -171,7 +171,7 @@ class Ledger(Records):
         )
         steps = self.saving(after, events, new=False)
         moved = after.status != before.status
-        if moved and after.settled and self._has_local_parent(after):
+        if moved and (after.settled or before.settled) and self._has_local_parent(after):
             changed = Event.ChildChanged(
                 execution_id=after.id, status=after.public_status, waiting_for=after.waiting_for
             )
@@ -253,9 +253,16 @@ class Ledger(Records):
         return execution.parent_id is not None and owner_of(execution.parent_id) == self.service
 
     def _tell_parent(self, tx: Tx, child: Execution, event: Event) -> None:
+        """A parent wakes when its child settles, and when a person lets the child go on."""
         parent = self.get(tx, child.parent_id or "", lock=True)
         if parent and not parent.ended:
-            tx.apply((self._waking(parent, event) if child.settled else self.changing(parent, event)).steps)
+            tx.apply(
+                (
+                    self._waking(parent, event)
+                    if event.HasField("child_changed")
+                    else self.changing(parent, event)
+                ).steps
+            )
 
     def _schedule(self, execution: Execution) -> None:
         """Only for promptness: the sweeper finds whatever is overdue."""

@@ -30,6 +30,6 @@ def create_app(host: Host) -> FastAPI:
             allow_origins=host.settings.client_origins,
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=["ETag", "Retry-After"],
+            expose_headers=["ETag", "Mcp-Session-Id", "Retry-After"],
         )
     return app

@@ -34,12 +34,16 @@ class EventStream(Response):
 
     media_type = "text/event-stream"
 
-    def __init__(self, host: Host, caller: Caller, frames: AsyncGenerator[bytes]) -> None:
+    def __init__(
+        self, host: Host, caller: Caller, frames: AsyncGenerator[bytes], *, drains: bool = True
+    ) -> None:
+        """A stream that cannot be resumed elsewhere passes `drains=False`, and runs to its end."""
         if _open[caller.user_id] >= MOST_STREAMS_PER_USER:
             raise RateLimited(message=f"You have {MOST_STREAMS_PER_USER} streams open. Close one first.")
         self._host = host
         self._caller = caller
         self._frames = frames
+        self._drains = drains
         self.status_code = 200
         self.background = None
         self.init_headers({"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
@@ -52,7 +56,9 @@ class EventStream(Response):
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
         _open[self._caller.user_id] += 1
         pump = asyncio.create_task(self._pump(send))
-        ends = [pump, asyncio.create_task(client_left()), asyncio.create_task(self._host.bus.draining.wait())]
+        ends = [pump, asyncio.create_task(client_left())]
+        if self._drains:
+            ends.append(asyncio.create_task(self._host.bus.draining.wait()))
         try:
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
         finally:
