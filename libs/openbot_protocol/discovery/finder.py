@@ -33,14 +33,9 @@ MAX_SECONDS = 60
 MAX_CARDS = 1000
 MAX_ISSUES = 20
 
+_UNUSABLE: tuple[DiscoveryReason, ...] = ("NoEndpoint", "LimitExceeded", "InvalidCard")
 # When several documents failed, the first of these that occurred explains it best.
-_TELLING: tuple[DiscoveryReason, ...] = (
-    "NoEndpoint",
-    "LimitExceeded",
-    "InvalidCard",
-    "AddressRefused",
-    "Unreachable",
-)
+_TELLING = (*_UNUSABLE, "AddressRefused", "Unreachable")
 _NO_CARD = "No Server Card was found at this address. If it is an MCP server, add it as a manual connection."
 
 
@@ -96,6 +91,8 @@ class _Search:
                     return candidates
             except DiscoveryError as fault:
                 self._faults.append(fault.at(place))
+                is_the_one_meant = step == self._given and place.raw_path != "/"
+                self._settled |= is_the_one_meant and fault.reason in _UNUSABLE
             if self._settled or any(map(_is_about_host, self._faults[:1])):
                 break
         raise self._failure()
@@ -129,8 +126,6 @@ class _Search:
         links = catalog_links(document.response, in_html=False)
         if not looks_like_card(value) and links:
             return await self._in_catalogs(links)
-        # Many servers greet at their root with JSON that could pass for a Card.
-        self._settled = looks_like_card(value) and url.raw_path != "/"
         return [_direct(document, document.url)]
 
     async def _at_card(self, url: URL) -> list[Candidate]:
@@ -179,7 +174,7 @@ class _Search:
         for reason in _TELLING:
             for fault in self._faults:
                 if fault.reason == reason:
-                    return with_cause(DiscoveryError(reason, fault.message, issues), fault)
+                    return with_cause(DiscoveryError(fault.reason, fault.message, issues), fault)
         return DiscoveryError("NoCard", _NO_CARD, issues)
 
 

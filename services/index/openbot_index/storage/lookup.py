@@ -132,7 +132,7 @@ class _Lookup:
         return int(self._run(tx, sql, **_range(piece, most)).scalar_one())
 
     def _rows(self, tx: Tx, sql: str, **values: object) -> list[Found]:
-        return [Found(*row) for row in self._run(tx, sql, **values)]
+        return list(map(Found._make, self._run(tx, sql, **values)))
 
     def _run(self, tx: Tx, sql: str, **values: object) -> sa.CursorResult[Any]:
         return tx.connection().execute(_statement(sql), vars(self) | values)
