@@ -1,15 +1,17 @@
 """One hub with a provider, a client origin and an HTTPS public URL, as behind a proxy that ends TLS."""
 
-import httpx
 import pytest
-from oidc_provider_mock import run_server_in_thread
 from yarl import URL
 
 from tests.sessions.browsers import browser, cookies_set
+from tests.sessions.provider import oidc_provider
 from tests.support.hub import Hub
 from tests.support.users import key
 
-pytestmark = pytest.mark.one_process_only
+pytestmark = [
+    pytest.mark.one_process_only,
+    pytest.mark.filterwarnings("ignore::authlib.deprecate.AuthlibDeprecationWarning"),
+]
 
 PUBLIC_URL = "https://hub.example"
 CLIENT_ORIGIN = "https://product.example"
@@ -18,10 +20,7 @@ SESSION = "__Host-openbot_session"
 
 @pytest.fixture(scope="module")
 def provider():
-    with (
-        run_server_in_thread(require_nonce=True) as server,
-        httpx.Client(base_url=f"http://localhost:{server.server_port}", trust_env=False) as client,
-    ):
+    with oidc_provider() as client:
         yield client
 
 

@@ -14,7 +14,7 @@ class SessionSettings(EnvSettings):
     oidc_client_id: str = ""
     oidc_client_secret: SecretStr = SecretStr("")
     # Each is `example.com`, or `example.com=Acme` to name the organization that its people join.
-    oidc_domains: Annotated[list[str], NoDecode, CommaSeparated] = []
+    oidc_domains: Annotated[list[str], NoDecode, CommaSeparated] = Field(default=[])
 
     def organization_for(self, email: str) -> str | None:
         for entry in self.oidc_domains:
