@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
+from typing_extensions import TypeForm
 
 from openbot.client.calls import Call
 from openbot.client.wires import AsyncWire, BlockingWire
@@ -44,7 +45,7 @@ class Session:
         self._timeout = timeout
         self._retry_for = retry_for
 
-    async def fetch(self, call: Call, reply: type[T]) -> T:
+    async def fetch(self, call: Call, reply: TypeForm[T]) -> T:
         return self.parse(await self.send(call), reply)
 
     async def send(self, call: Call) -> bytes:
@@ -79,7 +80,7 @@ class Session:
                 return
             call = call.query(cursor=page.next_cursor)
 
-    async def stream(self, call: Call, event: type[T]) -> AsyncGenerator[T]:
+    async def stream(self, call: Call, event: TypeForm[T]) -> AsyncGenerator[T]:
         """The events of one connection. It ends quietly if the connection breaks."""
         response = await self._retrying(call, lambda: self._open(call, _STREAM_SILENCE))
         unfinished = bytearray()
@@ -94,7 +95,7 @@ class Session:
                             if line.startswith(b"data:"):
                                 yield self.parse(bytes(line[5:]), event)
 
-    def parse(self, content: bytes, reply: type[T]) -> T:
+    def parse(self, content: bytes, reply: TypeForm[T]) -> T:
         try:
             parsed: T = _adapter(reply).validate_json(content)
         except ValidationError as error:

@@ -1,0 +1,164 @@
+"""The Apps in a user's account."""
+
+import uuid
+from collections.abc import AsyncGenerator, Mapping
+from typing import Literal
+
+from openbot.client.calls import Call, route
+from openbot.client.modes import M, Resource, iterator, method
+from openbot.client.pending import Pending, submit
+from openbot.errors import InvalidInput
+from openbot.models.connections import Capabilities, Connection, ConnectionExecution
+from openbot.models.drafts import Candidate, ConnectionDraft, Transport
+
+_RESULT = "GET /v1/connections/{}/executions/{}"
+
+
+class Connections(Resource[M]):
+    @iterator
+    def list(self) -> AsyncGenerator[Connection]:
+        return self._session.items(route("GET /v1/connections"), Connection)
+
+    @method
+    async def get(self, connection_id: str) -> Connection:
+        return await self._session.fetch(route("GET /v1/connections/{}", connection_id), Connection)
+
+    @method
+    async def capabilities(self, connection_id: str) -> Capabilities:
+        """The App's tools, resources, templates and prompts, as last read."""
+        call = route("GET /v1/connections/{}/capabilities", connection_id)
+        return await self._session.fetch(call, Capabilities)
+
+    @method
+    async def create(
+        self,
+        draft: ConnectionDraft,
+        *,
+        confirmed: Literal[True],
+        card_url: str | None = None,
+        remote_index: int | None = None,
+        name: str | None = None,
+        values: Mapping[str, str] | None = None,
+        another_account: bool = False,
+    ) -> Connection:
+        """Saves an App whose name, source and endpoint the user has `confirmed`.
+
+        `card_url` chooses among several candidates. The endpoint is the imported one, or else the first.
+        """
+        candidate = _chosen(draft, card_url)
+        if remote_index is None:
+            remote_index = draft.imported.remote_index if draft.imported else candidate.endpoints[0].index
+        call = route("POST /v1/connections").body(
+            draft_id=draft.id,
+            revision=draft.revision,
+            card_url=candidate.card_url,
+            remote_index=remote_index,
+            name=name or (draft.imported and draft.imported.name),
+            values=dict(values or {}),
+            confirmed=confirmed,
+            another_account=another_account,
+        )
+        return await self._session.fetch(call.safe_to_repeat(), Connection)
+
+    @method
+    async def create_manual(
+        self,
+        name: str,
+        url: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        transport: Transport = "streamable-http",
+        connection_id: str | None = None,
+    ) -> Connection:
+        """Saves an MCP server that has no Card. Every header's value is kept secret."""
+        call = route("POST /v1/connections/manual").body(
+            id=connection_id or uuid.uuid4(), name=name, url=url, transport=transport, headers=dict(headers or {})
+        )
+        return await self._session.fetch(call.safe_to_repeat(), Connection)
+
+    @method
+    async def verify(
+        self, connection_id: str, *, command_key: str | None = None
+    ) -> Pending[M, ConnectionExecution]:
+        """Checks that the App answers, and reads its capabilities."""
+        call = route("POST /v1/connections/{}/verify", connection_id).command(command_key)
+        return await self._submit(call, connection_id)
+
+    @method
+    async def update(
+        self,
+        connection_id: str,
+        *,
+        revision: int,
+        name: str | None = None,
+        enabled: bool | None = None,
+        command_key: str | None = None,
+    ) -> Pending[M, ConnectionExecution]:
+        """Renames a connection, or turns it off or on."""
+        call = route("PUT /v1/connections/{}", connection_id)
+        call = call.command(command_key, revision=revision, name=name, enabled=enabled)
+        return await self._submit(call, connection_id)
+
+    @method
+    async def update_manual(
+        self,
+        connection_id: str,
+        *,
+        revision: int,
+        name: str,
+        url: str,
+        headers: Mapping[str, str | None],
+        transport: Transport = "streamable-http",
+        enabled: bool | None = None,
+        command_key: str | None = None,
+    ) -> Pending[M, ConnectionExecution]:
+        """Replaces the configuration. A header of None keeps its value; one that is left out is deleted."""
+        call = route("PUT /v1/connections/{}/manual", connection_id).command(
+            command_key,
+            revision=revision,
+            name=name,
+            url=url,
+            transport=transport,
+            headers=dict(headers),
+            enabled=enabled,
+        )
+        return await self._submit(call, connection_id)
+
+    @method
+    async def revalidate(
+        self,
+        connection_id: str,
+        *,
+        revision: int,
+        draft_id: str,
+        remote_index: int,
+        confirmed: Literal[True],
+        values: Mapping[str, str] | None = None,
+        command_key: str | None = None,
+    ) -> Pending[M, ConnectionExecution]:
+        """Accepts a changed App, from a new draft of its Card. No saved value is carried over."""
+        call = route("POST /v1/connections/{}/revalidate", connection_id).command(
+            command_key,
+            revision=revision,
+            draft_id=draft_id,
+            remote_index=remote_index,
+            values=dict(values or {}),
+            confirmed=confirmed,
+        )
+        return await self._submit(call, connection_id)
+
+    @method
+    async def execution(self, connection_id: str, execution_id: str) -> ConnectionExecution:
+        """The state and result of an earlier command."""
+        return await self._session.fetch(route(_RESULT, connection_id, execution_id), ConnectionExecution)
+
+    async def _submit(self, call: Call, connection_id: str) -> Pending[M, ConnectionExecution]:
+        return await submit(self._session, call, ConnectionExecution, _RESULT, connection_id)
+
+
+def _chosen(draft: ConnectionDraft, card_url: str | None) -> Candidate:
+    candidates = draft.discovery.candidates
+    chosen = [each for each in candidates if card_url in (None, each.card_url)]
+    if len(chosen) != 1:
+        raise InvalidInput.at("card_url", f"choose one of {', '.join(each.card_url for each in candidates)}")
+    return chosen[0]
