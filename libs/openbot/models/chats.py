@@ -1,0 +1,86 @@
+"""Chats and their items."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from openbot.models.base import Input, JsonObject, Model, Omittable, Timestamp
+from openbot.models.executions import ExecutionStatus
+
+
+class NewChat(Input):
+    title: Annotated[str, Field(max_length=1000)] | None = None
+
+
+class Chat(Model):
+    id: str
+    title: str | None = None
+    token_id: str | None = None
+    """Set on the Chat that holds a token's calls through `/mcp`."""
+    created_at: Timestamp
+
+
+class _Item(Model):
+    id: str
+    sequence: int
+    """Starts at 1 in each Chat, and has no gaps."""
+    created_at: Timestamp
+
+
+class UserMessage(_Item):
+    tag: Literal["UserMessage"] = "UserMessage"
+    text: str
+    turn_id: str
+
+
+class AssistantMessage(_Item):
+    tag: Literal["AssistantMessage"] = "AssistantMessage"
+    text: str
+    turn_id: str
+
+
+class ToolCall(_Item):
+    tag: Literal["ToolCall"] = "ToolCall"
+    execution_id: str
+    name: str
+    arguments: JsonObject
+    operation_id: str | None = None
+    parent_id: str | None = None
+    """The execution that made the call: a Turn, a program or a view's action."""
+
+
+class ToolResult(_Item):
+    tag: Literal["ToolResult"] = "ToolResult"
+    execution_id: str
+    call_item_id: str
+    operation_id: str | None = None
+    status: ExecutionStatus
+    content: list[JsonObject]
+    structured_content: Omittable[Any] = None
+    is_error: bool
+
+
+class Notice(_Item):
+    """The outcome of a call that had to wait, or a message from a view."""
+
+    tag: Literal["Notice"] = "Notice"
+    text: str
+    execution_id: str | None = None
+    operation_id: str | None = None
+    status: ExecutionStatus | None = None
+    view_id: str | None = None
+
+
+class ViewContext(_Item):
+    """What a view wants the model to know. It is the App's data, not the user's words."""
+
+    tag: Literal["ViewContext"] = "ViewContext"
+    view_id: str
+    connection_id: str
+    content: list[JsonObject] | None = None
+    structured_content: JsonObject | None = None
+
+
+ChatItem = Annotated[
+    UserMessage | AssistantMessage | ToolCall | ToolResult | Notice | ViewContext, Field(discriminator="tag")
+]

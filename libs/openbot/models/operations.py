@@ -1,0 +1,58 @@
+"""Recorded calls to Apps, and the questions that Apps ask."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from openbot.models.base import Command, Failure, Input, JsonObject, Model, Omittable, Timestamp
+from openbot.models.connections import CapabilityKind
+from openbot.models.executions import ExecutionStatus
+
+
+class OperationCompleted(Model):
+    tag: Literal["Completed"] = "Completed"
+    value: JsonObject
+    """The App's whole MCP result."""
+
+
+class InputRequired(Model):
+    tag: Literal["InputRequired"] = "InputRequired"
+    round: int
+    request: dict[str, JsonObject]
+    """Each input key's question, as an MCP `elicitation/create` request."""
+
+
+OperationResult = Annotated[OperationCompleted | InputRequired, Field(discriminator="tag")]
+
+
+class AppOperation(Model):
+    id: str
+    execution_id: str
+    chat_id: str
+    item_id: str
+    connection_id: str
+    kind: CapabilityKind
+    name: str
+    arguments: JsonObject
+    reason: str | None = None
+    status: ExecutionStatus
+    failure: Failure | None = None
+    result: OperationResult | None = None
+    attempt: int
+    waiting_for: str | None = None
+    request_id: str | None = None
+    """The request that the call waits for."""
+    created_at: Timestamp
+    updated_at: Timestamp
+
+
+class InputResponse(Input):
+    action: Literal["accept", "decline", "cancel"]
+    content: Omittable[JsonObject] = None
+    """The fields of an accepted form."""
+    meta: Omittable[JsonObject] = Field(default=None, alias="_meta")
+
+
+class InputAnswers(Command):
+    round: Annotated[int, Field(ge=1, lt=2**31)]
+    responses: dict[str, InputResponse]

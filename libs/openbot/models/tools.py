@@ -1,0 +1,54 @@
+"""The tools that a model is given, and calls to them."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from openbot.models.base import Command, Failure, JsonObject, Model, Omittable
+from openbot.models.connections import CapabilityKind
+from openbot.models.executions import ExecutionStatus
+
+
+class ToolSource(Model):
+    connection_id: str
+    kind: CapabilityKind
+    name: str
+    """The App's own name for it."""
+
+
+class Tool(Model):
+    name: str
+    description: str
+    input_schema: JsonObject
+    app: Omittable[ToolSource] = None
+    """Left out for the hub's own tools."""
+
+
+class SkippedTool(ToolSource):
+    reason: str
+
+
+class ToolList(Model):
+    items: list[Tool]
+    skipped: list[SkippedTool]
+    """What an App offers but no model could call."""
+
+
+class NewToolCall(Command):
+    name: Annotated[str, Field(max_length=1000)]
+    arguments: JsonObject | None = None
+
+
+class ToolCallState(Model):
+    execution_id: str
+    item_id: str
+    status: ExecutionStatus
+    content: list[JsonObject]
+    """MCP content blocks, fit to give to a model whatever the status."""
+    structured_content: Omittable[Any] = None
+    is_error: bool
+    operation_id: Omittable[str] = None
+    request_id: Omittable[str] = None
+    """The request that the call waits for."""
+    waiting_for: Omittable[str] = None
+    failure: Omittable[Failure] = None

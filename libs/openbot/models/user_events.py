@@ -1,0 +1,55 @@
+"""What began or ceased to need a person."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from openbot.models.approvals import RequestStatus
+from openbot.models.base import Model, Timestamp
+
+
+class _Event(Model):
+    sequence: int | None = None
+    """Null for an unknown outcome of a sign-in, which is not replayed."""
+    at: Timestamp
+    execution_id: str
+    operation_id: str | None = None
+    chat_id: str | None = None
+
+
+class RequestOpened(_Event):
+    tag: Literal["RequestOpened"] = "RequestOpened"
+    request_id: str
+
+
+class RequestClosed(_Event):
+    tag: Literal["RequestClosed"] = "RequestClosed"
+    request_id: str
+    status: RequestStatus
+
+
+class QuestionOpened(_Event):
+    tag: Literal["QuestionOpened"] = "QuestionOpened"
+
+
+class QuestionClosed(_Event):
+    tag: Literal["QuestionClosed"] = "QuestionClosed"
+
+
+class UnknownOutcomeOpened(_Event):
+    tag: Literal["UnknownOutcomeOpened"] = "UnknownOutcomeOpened"
+
+
+class UnknownOutcomeClosed(_Event):
+    tag: Literal["UnknownOutcomeClosed"] = "UnknownOutcomeClosed"
+
+
+UserEvent = Annotated[
+    RequestOpened
+    | RequestClosed
+    | QuestionOpened
+    | QuestionClosed
+    | UnknownOutcomeOpened
+    | UnknownOutcomeClosed,
+    Field(discriminator="tag"),
+]
