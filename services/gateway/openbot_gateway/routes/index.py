@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
-from pydantic import BeforeValidator, Field, IPvAnyNetwork
-from pydantic_settings import NoDecode
+from pydantic import BeforeValidator, Field
 
 from openbot.errors import IndexInputInvalid, IndexNotFound, IndexRestricted, IndexUnavailable, Unavailable
 from openbot.models.index import (
@@ -30,14 +29,12 @@ from openbot_protos.index.v1.checks_pb2_grpc import CheckServiceStub
 from openbot_protos.index.v1.search_pb2_grpc import SearchServiceStub
 from openbot_runtime.convert import to_model
 from openbot_runtime.host import Host
-from openbot_runtime.settings import CommaSeparated, EnvSettings
+from openbot_runtime.settings import EnvSettings
 
 
 class _Limits(EnvSettings):
     index_requests_per_minute: int = Field(default=1200, ge=1)
     index_checks_per_hour: int = Field(default=120, ge=1)
-    # Without these, everyone behind a proxy shares its address. With too many, anyone can pick an address.
-    trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, CommaSeparated] = Field(default=[])
 
 
 _limits = _Limits()
@@ -46,7 +43,7 @@ _checks = RateLimit(_limits.index_checks_per_hour, 3600, "checks an hour for one
 
 
 async def _count_request(request: Request) -> None:
-    _requests.spend(client_address(request, _limits.trusted_proxies))
+    _requests.spend(client_address(request))
 
 
 async def _require_card_url(request: Request) -> None:
