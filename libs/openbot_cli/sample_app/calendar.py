@@ -1,11 +1,15 @@
 """The calendar's tools, resources and prompt. Its events live in memory."""
 
 from datetime import date, datetime, time, timedelta
+from importlib.resources import files
 from typing import Annotated
 
+from mcp.server.apps import APP_MIME_TYPE
 from mcp.server.mcpserver import Elicit, MCPServer, Resolve
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import BaseModel, Field
+
+_VIEW_URI = "ui://calendar/agenda"
 
 
 class Event(BaseModel):
@@ -26,6 +30,11 @@ class Label(BaseModel):
 
 def ask_for_label() -> Elicit[Label]:
     return Elicit("Which label should the event get?", Label)
+
+
+def agenda_view() -> str:
+    """The agenda, with buttons to add and delete events."""
+    return files(__package__).joinpath("agenda.html").read_text(encoding="utf-8")
 
 
 class Calendar:
@@ -70,12 +79,13 @@ class Calendar:
         return f"My agenda today:\n{self.today()}\n\nFind time for this goal: {goal}"
 
     def offer_on(self, server: MCPServer) -> None:
-        server.add_tool(self.list_events, title="List events")
+        server.add_tool(self.list_events, title="List events", meta={"ui": {"resourceUri": _VIEW_URI}})
         server.add_tool(self.create_event, title="Create an event")
         server.add_tool(self.delete_event, title="Delete an event")
         server.add_tool(self.label_event, title="Label an event")
         server.resource("calendar://today", title="Today's agenda")(self.today)
         server.resource("calendar://days/{day}", title="A day's agenda")(self.agenda)
+        server.resource(_VIEW_URI, title="Agenda view", mime_type=APP_MIME_TYPE)(agenda_view)
         server.prompt(title="Plan my day")(self.plan_day)
 
     def _event(self, event_id: int) -> Event:

@@ -32,6 +32,9 @@ async def test_everything_that_it_offers_works(egress, origin, version):
         found = await client.list_capabilities()
         assert [template["uriTemplate"] for template in found.resource_templates] == ["calendar://days/{day}"]
 
+        view = await client.read_resource(found.tools[0]["_meta"]["ui"]["resourceUri"])
+        assert view.value["contents"][0]["mimeType"] == "text/html;profile=mcp-app"
+
         created = await client.call_tool("create_event", {"title": "Lunch", "start": "2030-01-02T12:00:00Z"})
         arguments = {"event_id": created.value["structuredContent"]["id"]}
         day = await client.read_resource("calendar://days/2030-01-02")
