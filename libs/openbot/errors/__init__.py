@@ -9,3 +9,4 @@ from openbot.errors.connections import *
 from openbot.errors.identity import *
 from openbot.errors.index import *
 from openbot.errors.signin import *
+from openbot.errors.sessions import *

@@ -59,16 +59,15 @@ class Program:
                 self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self.options
             )
 
+    def is_ready(self) -> bool:
+        return self._ready in self.log.read_bytes()[self._log_start :]
+
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + _STARTUP_SECONDS
-        while True:
-            alive = self.running and time.monotonic() < deadline
-            if self._ready in (output := self.log.read_bytes()[self._log_start :]):
-                return
-            if not alive:
-                raise ProgramError(
-                    f"{self.log.stem} did not start:\n{output[-4000:].decode(errors='replace')}"
-                )
+        while not self.is_ready():
+            if not self.running or time.monotonic() > deadline:
+                output = self.log.read_bytes()[self._log_start :][-4000:].decode(errors="replace")
+                raise ProgramError(f"{self.log.stem} did not start:\n{output}")
             time.sleep(0.02)
 
     def start(self) -> None:

@@ -1,0 +1,26 @@
+"""Runs benchmarks, and prints their tables as Markdown."""
+
+import argparse
+
+import uvloop
+
+from benchmarks import race
+from benchmarks.bench import open_bench
+
+BENCHMARKS = {"calls": race.calls, "users": race.users, "lists": race.lists}
+
+
+async def main() -> None:
+    parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="|".join(BENCHMARKS), help="all of them by default")
+    parser.add_argument("--seconds", type=float, default=4, help="of each round")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"no such benchmark: {', '.join(unknown)}")
+    async with open_bench(options.seconds, options.rounds) as bench:
+        for name in options.names or BENCHMARKS:
+            await BENCHMARKS[name](bench)
+
+
+uvloop.run(main())

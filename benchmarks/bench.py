@@ -1,0 +1,123 @@
+"""What every benchmark stands on: the App, a folder on a real disk, and checked load."""
+
+import asyncio
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import dataclass
+from itertools import cycle
+from pathlib import Path
+from uuid import uuid4
+
+import aiohttp
+
+from benchmarks.app import reply_text
+from benchmarks.clients import Api, Client
+from openbot_cli.cluster.programs import Program, free_port
+
+
+@dataclass
+class Load:
+    per_second: float
+    p50_ms: float
+    worst_ms: float
+
+
+@dataclass
+class Bench:
+    http: aiohttp.ClientSession
+    folder: Path
+    app: str
+    seconds: float
+    rounds: int
+
+    def app_url(self, era: str = "2026", first: int = 0, tools: int = 1) -> str:
+        return f"{self.app}/{era}/{first}/{tools}/mcp"
+
+    def new_folder(self) -> Path:
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        folder.chmod(0o755)
+        return folder
+
+    async def calls_seen(self) -> int:
+        return int(await Api(self.http, self.app, "none")("GET", "/calls"))
+
+    async def load(self, clients: Sequence[Client], at_once: int, seconds: float, size: int = 0) -> Load:
+        """Calls for `seconds`. Every reply must be right, and the App must have seen each call once."""
+        before = await self.calls_seen()
+        load, calls = await hammer(clients, at_once, seconds, size)
+        if (seen := await self.calls_seen() - before) != calls:
+            raise RuntimeError(f"{calls} calls were answered, but the App saw {seen}.")
+        return load
+
+    async def race(
+        self, entrants: dict[str, Sequence[Client]], at_once: int, size: int = 0
+    ) -> dict[str, Load]:
+        """Medians of rounds in which the entrants take turns, so that drift meets them all."""
+        rounds: dict[str, list[Load]] = {name: [] for name in entrants}
+        for clients in entrants.values():
+            await self.load(clients, at_once, 1, size)
+        for _ in range(self.rounds):
+            for name, clients in entrants.items():
+                rounds[name].append(await self.load(clients, at_once, self.seconds, size))
+        return {
+            name: Load(*map(statistics.median, zip(*(vars(load).values() for load in loads), strict=True)))
+            for name, loads in rounds.items()
+        }
+
+
+async def hammer(clients: Sequence[Client], at_once: int, seconds: float, size: int = 0) -> tuple[Load, int]:
+    turns, times = cycle(clients), []
+    started = time.perf_counter()
+
+    async def keep_calling() -> None:
+        while (sent := time.perf_counter()) < started + seconds:
+            text = str(uuid4())
+            reply = await next(turns).call({"text": text, "size": size})
+            times.append(1000 * (time.perf_counter() - sent))
+            if reply != reply_text(text, size):
+                raise RuntimeError(f"A wrong reply: {reply[:300]}")
+
+    await asyncio.gather(*(keep_calling() for _ in range(at_once)))
+    return Load(len(times) / (time.perf_counter() - started), statistics.median(times), max(times)), len(
+        times
+    )
+
+
+async def median_ms(work: Callable[[], Awaitable[object]], times: int) -> float:
+    """After one run that is not counted."""
+    took = []
+    for _ in range(times + 1):
+        started = time.perf_counter()
+        await work()
+        took.append(1000 * (time.perf_counter() - started))
+    return statistics.median(took[1:])
+
+
+def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str | float]]) -> None:
+    def cell(value: str | float) -> str:
+        return value if isinstance(value, str) else f"{value:,.0f}" if value >= 20 else f"{value:.1f}"
+
+    print(f"\n{title}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
+    for row in rows:
+        print(f"| {' | '.join(map(cell, row))} |", flush=True)
+
+
+@asynccontextmanager
+async def open_bench(seconds: float, rounds: int) -> AsyncIterator[Bench]:
+    with ExitStack() as stack:
+        # /tmp may be memory, where an fsync costs nothing.
+        folder = Path(tempfile.mkdtemp(prefix="openbot-bench-", dir="/var/tmp"))
+        folder.chmod(0o755)
+        stack.callback(shutil.rmtree, folder)
+        port = free_port()
+        app = Program([sys.executable, "-m", "benchmarks.app", port], port, folder / "app.log", "running on")
+        stack.callback(app.kill)
+        app.start()
+        connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=2)
+        async with aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar()) as http:
+            yield Bench(http, folder, f"http://127.0.0.1:{port}", seconds, rounds)

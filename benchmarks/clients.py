@@ -1,0 +1,105 @@
+"""Thin clients, which cost the shared cores as little as they can."""
+
+from itertools import count
+from typing import Any, Protocol, Self
+from uuid import uuid4
+
+import aiohttp
+from pydantic_core import from_json, to_json
+
+Json = dict[str, Any]
+
+
+class Client(Protocol):
+    async def call(self, arguments: Json) -> str:
+        """Calls the echo tool, and gives its text."""
+
+    async def list_tools(self) -> list[Json]: ...
+
+
+class Api:
+    def __init__(self, http: aiohttp.ClientSession, url: str, token: str) -> None:
+        self.http, self.url, self.token = http, url, token
+        self.headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+
+    async def __call__(self, method: str, path: str, body: Json | None = None) -> Any:
+        data = None if body is None else to_json(body)
+        async with self.http.request(method, self.url + path, data=data, headers=self.headers) as response:
+            reply = await response.read()
+        if response.status >= 300:
+            raise RuntimeError(f"{method} {path} gave {response.status}: {reply[:500]!r}")
+        return from_json(reply) if reply else None
+
+
+class Rest:
+    def __init__(self, api: Api, chat: str, tool: str) -> None:
+        self.api, self.chat, self.tool = api, chat, tool
+
+    async def send(self, arguments: Json) -> Any:
+        body = {"commandKey": str(uuid4()), "name": self.tool, "arguments": arguments}
+        return await self.api("POST", f"/v1/chats/{self.chat}/tool-calls?wait=60", body)
+
+    async def call(self, arguments: Json) -> str:
+        return str((await self.send(arguments))["content"][0]["text"])
+
+    async def list_tools(self) -> list[Json]:
+        return list((await self.api("GET", f"/v1/chats/{self.chat}/tools"))["items"])
+
+
+class Mcp:
+    def __init__(self, api: Api, era: str, tool: str | None = None) -> None:
+        self._api = api
+        self._modern = era == "2026"
+        self._tool = tool or ""
+        self._ids = count(1)
+        self._headers = {**api.headers, "Accept": "application/json, text/event-stream"}
+
+    async def open(self) -> Self:
+        me = {"name": "bench", "version": "1.0.0"}
+        if self._modern:
+            self._headers["MCP-Protocol-Version"] = "2026-07-28"
+            envelope = {"protocolVersion": "2026-07-28", "clientInfo": me, "clientCapabilities": {}}
+            self._meta = {f"io.modelcontextprotocol/{name}": value for name, value in envelope.items()}
+        else:
+            hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": me}
+            self._headers["MCP-Protocol-Version"] = (await self._request("initialize", hello))[
+                "protocolVersion"
+            ]
+            await self._post({"jsonrpc": "2.0", "method": "notifications/initialized"}, self._headers)
+        self._tool = self._tool or (await self.list_tools())[0]["name"]
+        return self
+
+    async def call(self, arguments: Json) -> str:
+        result = await self._request("tools/call", {"name": self._tool, "arguments": arguments})
+        return str(result["content"][0]["text"])
+
+    async def list_tools(self) -> list[Json]:
+        page = await self._request("tools/list", {})
+        tools: list[Json] = page["tools"]
+        while cursor := page.get("nextCursor"):
+            page = await self._request("tools/list", {"cursor": cursor})
+            tools += page["tools"]
+        return tools
+
+    async def _request(self, method: str, params: Json) -> Any:
+        headers = self._headers
+        if self._modern:
+            headers = {
+                **headers,
+                "Mcp-Method": method,
+                **({"Mcp-Name": self._tool} if "name" in params else {}),
+            }
+            params["_meta"] = self._meta
+        body = await self._post(
+            {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params}, headers
+        )
+        reply = from_json(body if body.startswith(b"{") else body.rpartition(b"data:")[2] or b"{}")
+        if "result" not in reply:
+            raise RuntimeError(f"{method} gave {body[:500]!r}")
+        return reply["result"]
+
+    async def _post(self, message: Json, headers: dict[str, str]) -> bytes:
+        async with self._api.http.post(self._api.url, data=to_json(message), headers=headers) as response:
+            if session := response.headers.get("Mcp-Session-Id"):
+                self._headers["Mcp-Session-Id"] = session
+            return await response.read()

@@ -1,0 +1,1 @@
+"""Other Python gateways, each in its own environment and its best configuration."""

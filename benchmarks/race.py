@@ -1,0 +1,134 @@
+"""The hub and its peers, side by side against one App."""
+
+import asyncio
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from benchmarks.bench import Bench, hammer, median_ms, table
+from benchmarks.clients import Client
+from benchmarks.hub import Hub, start_hub
+from benchmarks.peers.start import Peer, Peers
+
+AT_ONCE = 32
+USERS = 200
+LARGE = 5_000_000
+
+Entrants = dict[str, Sequence[Client]]
+
+
+async def calls(bench: Bench) -> None:
+    with ExitStack() as stack:
+        started = time.perf_counter()
+        hub = stack.enter_context(start_hub(bench))
+        start_seconds = time.perf_counter() - started
+        start = Peers(bench, stack, bench.app_url())
+        peers = {"FastMCP, one shared client": await start.fastmcp("shared"), **await _multi_user(start)}
+        peers["DBOS"] = await start.dbos()
+        cluster = stack.enter_context(start_hub(bench, cluster=True))
+        entrants = {
+            **await _interfaces(hub, [bench.app_url()]),
+            **await _interfaces(cluster, [bench.app_url()], name="OpenBot as a cluster"),
+            **await _clients(peers),
+        }
+        alone, busy = await bench.race(entrants, 1), await bench.race(entrants, AT_ONCE)
+        rows = [(name, busy[name].per_second, alone[name].p50_ms) for name in entrants]
+        table("Calls to a 2026 App", ["", f"Calls/s, {AT_ONCE} at once", "p50 ms, one at a time"], rows)
+        print(f"\nOne fsync takes {_fsync_ms(bench):.2f} ms, and a call makes two.")
+        footprints = [
+            (name, _megabytes(peer.program.pid), peer.start_seconds) for name, peer in peers.items()
+        ]
+        ours = ("OpenBot", _megabytes(hub.programs[0].pid), start_seconds)
+        table("Footprint", ["", "MB after load", "Seconds to first start"], [ours, *footprints])
+
+        del entrants["OpenBot as a cluster, REST"], entrants["OpenBot as a cluster, /mcp"]
+        await _large_results(bench, entrants)
+
+
+async def users(bench: Bench) -> None:
+    for era, count in (("2025", 1), ("2026", USERS)):
+        with ExitStack() as stack:
+            hub = stack.enter_context(start_hub(bench))
+            peers = await _multi_user(Peers(bench, stack, bench.app_url(era)))
+            entrants = {
+                **await _interfaces(hub, [bench.app_url(era)], era, count),
+                **await _clients(peers, era, count),
+            }
+            rows = [(name, load.per_second) for name, load in (await bench.race(entrants, AT_ONCE)).items()]
+            table(f"A {era} client and App, {count} user(s)", ["", f"Calls/s, {AT_ONCE} at once"], rows)
+
+
+async def lists(bench: Bench) -> None:
+    """The hub has 30 connections of 50 tools. Each peer has one App of 1,500, which is less work."""
+    with ExitStack() as stack:
+        hub = stack.enter_context(start_hub(bench))
+        start = Peers(bench, stack, bench.app_url(tools=1500))
+        peers = {"FastMCP, one shared client": await start.fastmcp("shared"), **await _multi_user(start)}
+        apps = [bench.app_url(first=first, tools=50) for first in range(0, 1500, 50)]
+        rows = []
+        for name, [client] in {**await _interfaces(hub, apps), **await _clients(peers)}.items():
+            if (listed := len(await client.list_tools())) < 1500:
+                raise RuntimeError(f"{name} listed only {listed} tools.")
+            rows.append((name, await median_ms(client.list_tools, 9)))
+        table("Listing 1,500 tools", ["", "ms"], rows)
+
+
+async def _large_results(bench: Bench, entrants: Entrants) -> None:
+    rows: list[Sequence[str | float]] = []
+    for name, clients in entrants.items():
+        try:
+            large = (await bench.race({name: clients}, 1, LARGE))[name]
+            beside = entrants["OpenBot, /mcp" if name == "OpenBot, REST" else "OpenBot, REST"]
+            others = beside if name.startswith("OpenBot") else clients
+            _, (small, _) = await asyncio.gather(
+                hammer(clients, 1, bench.seconds, LARGE), hammer(others, 1, bench.seconds)
+            )
+            rows.append((name, large.p50_ms, small.per_second, small.worst_ms))
+        except RuntimeError as error:
+            rows.append((name, f"failed: {str(error)[:80]}", "", ""))
+    table("A 5 MB result", ["", "p50 ms", "Small calls/s meanwhile", "Their worst ms"], rows)
+
+
+async def _multi_user(start: Peers) -> dict[str, Peer]:
+    return {
+        "FastMCP, a client per call": await start.fastmcp("per-call"),
+        "ContextForge": await start.contextforge(),
+        "LiteLLM": await start.litellm(),
+    }
+
+
+async def _clients(peers: dict[str, Peer], era: str = "2026", count: int = 1) -> Entrants:
+    return {name: [await peer.client(era, user) for user in range(count)] for name, peer in peers.items()}
+
+
+async def _interfaces(
+    hub: Hub, apps: Sequence[str], era: str = "2026", count: int = 1, name: str = "OpenBot"
+) -> Entrants:
+    """Each interface has users of its own."""
+    return {
+        f"{name}, REST": [(await hub.account(*apps)).rest for _ in range(count)],
+        f"{name}, /mcp": [await (await hub.account(*apps)).mcp(era) for _ in range(count)],
+    }
+
+
+def _megabytes(pid: int) -> float:
+    """Of the process and its children."""
+    sizes = subprocess.check_output(["ps", "-o", "rss=", "--pid", str(pid), "--ppid", str(pid)])
+    return sum(map(int, sizes.split())) / 1024
+
+
+def _fsync_ms(bench: Bench) -> float:
+    took = []
+    with (bench.folder / "fsync").open("wb", buffering=0) as file:
+        file.write(bytes(8 << 20))
+        os.fsync(file.fileno())
+        file.seek(0)
+        for _ in range(200):
+            file.write(os.urandom(40_000))
+            started = time.perf_counter()
+            os.fdatasync(file.fileno())
+            took.append(1000 * (time.perf_counter() - started))
+    return statistics.median(took)
