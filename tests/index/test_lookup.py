@@ -57,10 +57,10 @@ async def test_every_plan_finds_what_a_scan_finds_and_nothing_is_left_behind(db,
     for _ in range(400):
         monkeypatch.setattr(lookup, "FEW_WORDS", chance.choice([0, 24, 10_000]))
         monkeypatch.setattr(lookup, "FEW_POSTINGS", chance.choice([0, 10, 10_000]))
-        monkeypatch.setattr(lookup, "SCAN_SLICE", chance.choice([7, 4000]))
+        monkeypatch.setattr(lookup, "FIRST_SLICE", chance.choice([1, 7, 500]))
         source = chance.choice(rows)[1]
         query = text.fold(
-            source[chance.randrange(len(source)) :][: chance.choice([0, 1, 2, 4, 15, 16, 17, 40])]
+            source[chance.randrange(len(source)) :][: chance.choice([0, 1, 2, 4, 9, 15, 16, 17, 40])]
         )
         after, limit = chance.choice(["", chance.choice(rows)[0]]), chance.choice([1, 4, 51])
         expected = [position for position, folded in rows if position > after and query in folded][:limit]

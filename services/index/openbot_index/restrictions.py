@@ -1,15 +1,18 @@
 """The endpoints of restricted Cards, so that a manual connection is no way around a restriction."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 from sqlmodel import col, delete, select
+from yarl import URL
 
+from openbot_index.card_urls import same_site
 from openbot_index.storage import entries
 from openbot_index.tables import RestrictedCardRow, card_id
 from openbot_protocol import jsontext
-from openbot_protocol.discovery import DiscoveryError, parse_card, read_card
+from openbot_protocol.discovery import DiscoveryError, Endpoint, parse_card, read_card
 from openbot_protos.index.v1 import restrictions_pb2 as pb
 from openbot_runtime.database import Tx
 from openbot_runtime.ids import now
@@ -59,26 +62,35 @@ class Restrictions(Servicer, serves="openbot.index.v1.RestrictionService"):
         )
 
     async def _read(self, card_url: str) -> RestrictedCardRow:
-        urls: list[str] = []
+        endpoints: Sequence[Endpoint] = ()
         with suppress(DiscoveryError):
-            urls = [endpoint.url for endpoint in (await read_card(self._node.egress, card_url)).endpoints]
-        return await self._node.db.write(partial(self._remember, key=card_id(card_url), urls=urls))
+            endpoints = (await read_card(self._node.egress, card_url)).endpoints
+        return await self._node.db.write(partial(self._remember, card_url=card_url, endpoints=endpoints))
 
-    def _remember(self, tx: Tx, key: str, urls: list[str]) -> RestrictedCardRow:
+    def _remember(self, tx: Tx, card_url: str, endpoints: Sequence[Endpoint]) -> RestrictedCardRow:
+        key = card_id(card_url)
         tx.lock(f"restricted card {key}")
-        earlier = tx.get(RestrictedCardRow, key)
-        known = self._endpoints(earlier) if earlier else []
-        if listed := entries.load(tx, key):
-            card = parse_card(jsontext.loads(listed.entry.card_json), listed.entry.card_url)
-            known += [endpoint.url for endpoint in card.endpoints]
-        endpoints = "\n".join(list(dict.fromkeys(known + urls))[:MAX_ENDPOINTS])
+        if earlier := tx.get(RestrictedCardRow, key):
+            # Otherwise a blocked publisher could block any App by adding its endpoint to their Card.
+            own = [each.url for each in endpoints if same_site(each.example_url, URL(card_url))]
+            urls = self._endpoints(earlier) + own
+        else:
+            urls = [each.url for each in (*_listed_endpoints(tx, key), *endpoints)]
+        lines = "\n".join(list(dict.fromkeys(urls))[:MAX_ENDPOINTS])
         return tx.merge(
             RestrictedCardRow(
                 card_id=key,
-                sealed_endpoints=self._node.sealer.seal(endpoints.encode(), f"{key} endpoints"),
-                read_again_at=now() + (_READ_AGAIN_MS if urls else 0),
+                sealed_endpoints=self._node.sealer.seal(lines.encode(), f"{key} endpoints"),
+                read_again_at=now() + (_READ_AGAIN_MS if endpoints else 0),
             )
         )
 
     def _endpoints(self, row: RestrictedCardRow) -> list[str]:
         return self._node.sealer.open(row.sealed_endpoints, f"{row.card_id} endpoints").decode().splitlines()
+
+
+def _listed_endpoints(tx: Tx, key: str) -> Sequence[Endpoint]:
+    listed = entries.load(tx, key)
+    return (
+        parse_card(jsontext.loads(listed.entry.card_json), listed.entry.card_url).endpoints if listed else ()
+    )

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from yarl import URL
 
+from openbot_index.card_urls import same_site
 from openbot_index.crawler.verdicts import NotIndexed
 from openbot_index.crawler.visit import Disallowed, Visit
 from openbot_protocol.discovery import Card, DiscoveryError, url_key
@@ -24,7 +25,7 @@ class EvidenceSearch:
         self._reader = reader
         self._card_url = card_url
         self._previous = previous
-        self._walks: dict[int, Walk] = {}
+        self._walks: dict[pb.Association.ValueType, Walk] = {}
 
     async def find(self, card: Card, document: Document) -> pb.PublisherEvidence:
         """Asks no further than the first Catalog that will do. Raises NotIndexed."""
@@ -53,7 +54,7 @@ class EvidenceSearch:
             with suppress(DiscoveryError):
                 roots += [page.url] if looks_like_catalog(page.json()) else []
             # An open redirect on someone's site must not make them the publisher.
-            if not _same_site(page.response.url, website):
+            if not same_site(page.response.url, website):
                 website = page.response.url
         except DiscoveryError as fault:
             faults.append(fault.at(website))
@@ -86,9 +87,12 @@ class EvidenceSearch:
     def _verdict(self, is_copy: bool) -> NotIndexed:
         faults = [fault for walk in self._walks.values() for fault in walk.faults]
         # Once the App is listed, only the way in which it was found can leave its withdrawal in doubt.
-        ways = {evidence.association for evidence in self._previous} or self._walks.keys()
+        ways = {evidence.association for evidence in self._previous} or set(self._walks)
         telling = [fault for way in ways for fault in self._walks.get(way, Walk()).faults]
         doubts = [fault for fault in telling if fault.reason in ("Unreachable", "LimitExceeded")]
+        # A `websiteUrl` is often a page on someone else's site, whose robots.txt is not the publisher's to fix.
+        if not self._previous:
+            telling = [fault for way in ways - {pb.ASSOCIATION_WEBSITE} for fault in self._walks[way].faults]
         if not doubts and any(isinstance(fault, Disallowed) for fault in telling):
             message = "robots.txt keeps OpenBot from the Catalog. Allow that user agent to read it."
             return NotIndexed("RobotsDisallowed", message, faults)
@@ -121,12 +125,6 @@ def _website(card: Card) -> URL | None:
 
 
 def _belongs_elsewhere(card: Card, origin: URL, website: URL | None) -> bool:
-    if website is None or _same_site(website, origin):
+    if website is None or same_site(website, origin):
         return False
-    return not any(_same_site(endpoint.example_url, origin) for endpoint in card.endpoints)
-
-
-def _same_site(one: URL, other: URL) -> bool:
-    """The same host and port, or one host below the other."""
-    first, second = sorted(((url.raw_host or "").removeprefix("www.") for url in (one, other)), key=len)
-    return second.endswith(f".{first}") or (first == second and one.port == other.port)
+    return not any(same_site(endpoint.example_url, origin) for endpoint in card.endpoints)

@@ -12,13 +12,18 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from openbot_index.storage.text import pieces
+from openbot_protocol.discovery.cards import MAX_NAME_LENGTH
 from openbot_runtime.database import Database, Tx
 
 FEW_WORDS = 24
 FEW_POSTINGS = 1500
+FIRST_SLICE = 500
 # SQLite is read on the event loop, so a scan lets others in after this many entries.
-SCAN_SLICE = 4000
+LARGEST_SLICE = 4000
 PIECES_WEIGHED = 4
+
+_HIGHEST = "\U0010ffff"
+_BEYOND_EVERY_POSITION = _HIGHEST * (MAX_NAME_LENGTH + 1)
 
 _WORDS = """
     SELECT word FROM index_suffixes WHERE suffix >= :piece AND suffix < :piece_end
@@ -33,9 +38,8 @@ _VERIFIED = "AND {find}((SELECT folded FROM index_texts WHERE position = p.posit
 
 _COUNT_WORDS = f"SELECT count(*) FROM ({_WORDS}) AS w"
 _SCAN = """
-    SELECT position, card_bytes, folded FROM (
-        SELECT * FROM index_texts WHERE position > :after ORDER BY position LIMIT :slice
-    ) AS next WHERE {find}(folded, :query) > 0 ORDER BY position LIMIT :limit"""
+    SELECT position, card_bytes, folded FROM index_texts
+    WHERE position > :after AND position <= :end AND {find}(folded, :query) > 0 ORDER BY position LIMIT :limit"""
 _END_OF_SLICE = (
     "SELECT position FROM index_texts WHERE position > :after ORDER BY position LIMIT 1 OFFSET :skip"
 )
@@ -82,11 +86,12 @@ async def find(db: Database, query: str, after: str, limit: int) -> list[Found]:
     found = await db.read(lookup.through_words)
     if found is not None:
         return found
-    found = []
+    found, size = [], FIRST_SLICE
     start: str | None = after
     while start is not None:
-        more, start = await db.read(partial(lookup.scan, after=start, limit=limit - len(found)))
+        more, start = await db.read(partial(lookup.scan, after=start, size=size, limit=limit - len(found)))
         found += more
+        size = min(2 * size, LARGEST_SLICE)
         await asyncio.sleep(0)
     return found
 
@@ -101,7 +106,7 @@ class _Lookup:
         """None if every piece of the query is in too many entries."""
         if not self.query:
             return self._rows(tx, _FIRST)
-        candidates = sorted(dict.fromkeys(pieces(self.query)), key=len, reverse=True)[:PIECES_WEIGHED]
+        candidates = sorted(dict.fromkeys(pieces(self.query)), key=_promise, reverse=True)[:PIECES_WEIGHED]
         is_one_piece = candidates == [self.query]
         if is_one_piece and self._count(tx, _COUNT_WORDS, self.query, FEW_WORDS) < FEW_WORDS:
             return self._merge(tx, self.query, verify=False)
@@ -113,14 +118,12 @@ class _Lookup:
                 break
         return None if best is None else self._merge(tx, best, verify=not is_one_piece)
 
-    def scan(self, tx: Tx, after: str, limit: int) -> tuple[list[Found], str | None]:
-        """What one slice holds, and where the next one starts if it is needed."""
+    def scan(self, tx: Tx, after: str, size: int, limit: int) -> tuple[list[Found], str | None]:
+        """What the next `size` entries hold, and where to go on if that is needed."""
+        end = self._run(tx, _END_OF_SLICE, after=after, skip=size - 1).scalar()
         sql = _SCAN.format(find=_FIND[tx.dialect.name])
-        found = self._rows(tx, sql, after=after, limit=limit, slice=SCAN_SLICE)
-        if len(found) == limit:
-            return found, None
-        end = self._run(tx, _END_OF_SLICE, after=after, skip=SCAN_SLICE - 1).scalar()
-        return [row for row in found if end is None or row.position <= end], end
+        found = self._rows(tx, sql, after=after, end=end or _BEYOND_EVERY_POSITION, limit=limit)
+        return found, None if len(found) == limit else end
 
     def _merge(self, tx: Tx, piece: str, *, verify: bool) -> list[Found]:
         verified = _VERIFIED.format(find=_FIND[tx.dialect.name]) if verify else ""
@@ -138,8 +141,13 @@ class _Lookup:
         return tx.connection().execute(_statement(sql), vars(self) | values)
 
 
+def _promise(piece: str) -> int:
+    """A longer piece is likely to be rarer, but no more so once it is as long as a joint."""
+    return min(len(piece), 8)
+
+
 def _range(piece: str, most: int) -> dict[str, object]:
-    return {"piece": piece, "piece_end": f"{piece}\U0010ffff", "most": most}
+    return {"piece": piece, "piece_end": piece + _HIGHEST, "most": most}
 
 
 _statement = cache(sa.text)

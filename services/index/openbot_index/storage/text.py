@@ -14,6 +14,7 @@ PIECE_LENGTH = 16
 
 _SPACES = re.compile("[\\s\x00-\x1f\x7f-\x9f\U0010ffff]+")
 _RUN = re.compile(r"[^\W\d_]+|\d+|(?:[^\w\s]|_)+")
+_JOINT = re.compile(r"(?=(... ...))")
 _LINES = (pb.MATCHED_FIELD_NAME, pb.MATCHED_FIELD_NAME, pb.MATCHED_FIELD_DESCRIPTION)
 
 
@@ -41,24 +42,35 @@ def matches(folded: str, query: str) -> list[pb.MatchedField.ValueType]:
 
 
 def words(folded: str) -> set[str]:
-    """Runs of letters, of digits or of signs, with a space at each end.
+    """Runs of letters, of digits or of signs, with a space at each end; and the joints between them.
 
     A long run, as in a script without spaces, is cut into windows that overlap by a whole piece.
     """
     padded = (f" {run} " for run in _RUN.findall(folded))
-    return {
+    return set(_joints(folded)) | {
         word[start : start + 2 * PIECE_LENGTH]
         for word in padded
         for start in range(0, max(len(word) - PIECE_LENGTH, 1), PIECE_LENGTH)
     }
 
 
+def _joints(text: str) -> list[str]:
+    """Each space with the letters around it, so that two common words that rarely meet are rare text.
+
+    The tab in front keeps them apart from words.
+    """
+    return [f"\t{joint}" for joint in _JOINT.findall(text)]
+
+
 def suffixes(word: str) -> set[str]:
+    if word.startswith("\t"):
+        return {word}
     return {word[start : start + PIECE_LENGTH] for start in range(len(word))} - {" "}
 
 
 def pieces(query: str) -> Iterator[str]:
     """A text that holds the query has, for each of these, a word that holds it."""
+    yield from _joints(query)
     for run in _RUN.finditer(query):
         padded = f"{' ' if run.start() else ''}{run[0]}{' ' if run.end() < len(query) else ''}"
         for start in range(0, len(padded), PIECE_LENGTH):
