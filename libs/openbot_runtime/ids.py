@@ -18,6 +18,12 @@ def new_id() -> str:
     return str(uuid7())
 
 
+def first_id_at(moment: int) -> str:
+    """Sorts after the ids made before `moment`, and before the rest."""
+    digits = f"{max(moment, 0):012x}"
+    return f"{digits[:8]}-{digits[8:]}"
+
+
 def owned_id(service: Service) -> str:
     """An id for an execution or an error record, from which `owner_of` tells the service."""
     return f"{new_id()[:-1]}{SERVICES.index(service)}"

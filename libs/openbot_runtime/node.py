@@ -14,6 +14,8 @@ from openbot_runtime.host import Host
 from openbot_runtime.ids import Service
 from openbot_runtime.keys import check_keys
 from openbot_runtime.ledger import Ledger
+from openbot_runtime.ledger.restores import doubt_unfinished_writes
+from openbot_runtime.ledger.retention import forget_history
 from openbot_runtime.ledger.rpc import Executions
 from openbot_runtime.ledger.upkeep import SWEEP_SECONDS, Upkeep
 from openbot_runtime.ledger.worker import Worker
@@ -48,7 +50,7 @@ class Node:
         self.cleanups = AsyncExitStack()
         self.methods: dict[str, Method] = {}
         self._channels = host.channels
-        self._upkeep = Upkeep(self.ledger, self.worker, host.settings.lease_seconds)
+        self._upkeep = Upkeep(self.ledger, self.worker, host.settings.lease_seconds, host.sealer.key_ids[0])
 
     async def start(self, assemble: Assemble) -> None:
         await self._prepare_database()
@@ -56,12 +58,15 @@ class Node:
             await self._upkeep.end_every_lease()
         await self._upkeep.renew_lease()
         servicers = [Executions(self.ledger), *await assemble(self)]
+        await self.db.write(partial(doubt_unfinished_writes, ledger=self.ledger))
         self.methods = methods_of(servicers, self.record)
         self._channels.serve_locally(self.service, self.methods)
         await self.worker.start()
         self.tasks.every(self.settings.lease_seconds / 4, self._upkeep.renew_lease)
         self.tasks.every(min(2, self.settings.lease_seconds / 4), self._upkeep.reclaim)
         self.tasks.every(SWEEP_SECONDS, self._upkeep.sweep)
+        if days := self.settings.retention_days:
+            self.tasks.every(min(600, days * 86_400), lambda: forget_history(self.ledger, days))
 
     async def stop(self) -> None:
         await self.cleanups.aclose()

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from yarl import URL
 
@@ -12,6 +12,13 @@ from openbot_protocol.egress import LOOPBACK
 
 class StartupError(Exception):
     """The hub cannot start. The message tells the operator what to change."""
+
+
+def explain(error: ValidationError) -> str:
+    return " ".join(
+        f"OPENBOT_{str(fault['loc'][0]).upper()}: {fault['msg']}." if fault["loc"] else f"{fault['msg']}."
+        for fault in error.errors()
+    )
 
 
 def _split(value: object) -> object:
@@ -56,6 +63,10 @@ class Settings(EnvSettings):
     lease_seconds: float = Field(default=15, ge=1, le=600)
     # Calls still running this long after SIGTERM end as `outcome_unknown`.
     drain_seconds: float = Field(default=20, ge=0)
+    retention_days: float | None = Field(default=None, gt=0)
+    metrics_port: int | None = Field(default=None, ge=1, le=65535)
+    # Only these may say who the client is, in `X-Forwarded-For`.
+    trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, CommaSeparated] = []
 
     @property
     def allowed_private_hosts(self) -> str:

@@ -1,6 +1,7 @@
 """PostgreSQL, NATS and replicas of the five services, wired together on loopback."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from openbot_cli.cluster.programs import Nats, Postgres, Program, free_port, openbot_serve, start_all
@@ -45,5 +46,9 @@ class Cluster:
         start_all(self.services)
 
     def stop(self) -> None:
-        for program in (*reversed(self.services), self.nats, self.postgres):
-            program.stop()
+        """Callers go first, so that they can finish what they have begun."""
+        with ThreadPoolExecutor() as pool:
+            for service in reversed(SERVICES):
+                list(pool.map(Program.stop, self.replicas[service]))
+        self.nats.stop()
+        self.postgres.stop()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from openbot_runtime.sealing import new_key
 from openbot_runtime.settings import StartupError
 
 
@@ -33,6 +34,14 @@ def kept(path: Path, make: Callable[[], str]) -> str:
     return path.read_text().strip()
 
 
+def stored_keys(folder: Path) -> list[str]:
+    if not (folder / "secret-keys").exists() and any(folder.glob("*.sqlite3")):
+        raise StartupError(
+            f"{folder} holds data but no secret-keys file. Put it back, or set OPENBOT_SECRET_KEYS."
+        )
+    return [key.strip() for key in kept(folder / "secret-keys", new_key).split(",")]
+
+
 def write_private(path: Path, text: str) -> None:
     """Whole or not at all, and on disk: data sealed with a key that a crash lost would be lost too."""
     draft = path.with_suffix(".new")
@@ -41,6 +50,10 @@ def write_private(path: Path, text: str) -> None:
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    os.fsync(folder)
-    os.close(folder)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    os.fsync(descriptor)
+    os.close(descriptor)

@@ -1,26 +1,19 @@
 """The two ways to run: the whole hub on SQLite, or one replica of one service."""
 
+import asyncio
 import socket
 import sys
-from typing import Any
+from functools import partial
 
-from pydantic import SecretStr, ValidationError
+from pydantic import SecretStr
 from yarl import URL
 
 from openbot_cli.serving import process
-from openbot_cli.serving.data_folder import kept, locked, write_private
+from openbot_cli.serving.data_folder import kept, locked, stored_keys, write_private
 from openbot_runtime.ids import SERVICES, Service
-from openbot_runtime.sealing import new_key
+from openbot_runtime.migrations import migrate
+from openbot_runtime.node import open_database
 from openbot_runtime.settings import Settings, StartupError
-
-
-def load_settings(**options: Any) -> Settings:
-    """Options that were given win over the environment."""
-    return Settings(**{name: value for name, value in options.items() if value})
-
-
-def explain(error: ValidationError) -> str:
-    return " ".join(f"OPENBOT_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
 
 
 def serve_everything(settings: Settings, host: str, port: int) -> None:
@@ -31,8 +24,7 @@ def serve_everything(settings: Settings, host: str, port: int) -> None:
     folder = settings.data_dir
     with locked(folder), _listen(settings, host, port) as listener:
         if not settings.secret_keys:
-            keys = kept(folder / "secret-keys", new_key)
-            settings.secret_keys = [SecretStr(key.strip()) for key in keys.split(",")]
+            settings.secret_keys = [SecretStr(key) for key in stored_keys(folder)]
         token_is_in = "OPENBOT_ADMIN_TOKEN" if settings.admin_token else folder / "admin-token"
         settings.admin_token = settings.admin_token or SecretStr(kept(folder / "admin-token", new_secret))
         write_private(folder / "url", settings.public_url)
@@ -42,21 +34,38 @@ def serve_everything(settings: Settings, host: str, port: int) -> None:
             f"  Sign in with the token in {token_is_in}\n"
             "  Press Ctrl+C to stop.\n"
         )
-        process.run(settings, SERVICES, http=listener, ready=lambda: _say(welcome))
+        process.run(settings, SERVICES, host, http=listener, ready=lambda: _say(welcome))
 
 
 def serve_gateway(settings: Settings, host: str, port: int) -> None:
     _require(settings, "nats_url", *(f"{service}_address" for service in SERVICES))
     with _listen(settings, host, port) as listener:
-        process.run(settings, (), http=listener, ready=lambda: _say(f"gateway is running on {host}:{port}\n"))
+        process.run(
+            settings, (), host, http=listener, ready=lambda: _say(f"gateway is running on {host}:{port}\n")
+        )
 
 
 def serve_replica(settings: Settings, service: Service, host: str, port: int) -> None:
     _require(settings, "database_url", "nats_url")
     address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     process.run(
-        settings, (service,), grpc_address=address, ready=lambda: _say(f"{service} is running on {address}\n")
+        settings,
+        (service,),
+        host,
+        grpc_address=address,
+        ready=lambda: _say(f"{service} is running on {address}\n"),
     )
+
+
+def migrate_everything(settings: Settings) -> None:
+    async def upgrade() -> None:
+        for service in SERVICES:
+            async with open_database(settings, service) as db:
+                await db.write(partial(migrate, service=service))
+
+    if not settings.database_url:
+        raise StartupError("Set OPENBOT_DATABASE_URL. A hub on SQLite migrates its data as it starts.")
+    asyncio.run(upgrade())
 
 
 def _require(settings: Settings, *names: str) -> None:

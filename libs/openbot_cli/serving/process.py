@@ -9,19 +9,22 @@ import socket
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 
+import prometheus_client
 import uvloop
 
+from openbot_runtime import tracing
 from openbot_runtime.host import Host, open_host
 from openbot_runtime.ids import Service
 from openbot_runtime.logs import configure_logs
 from openbot_runtime.node import Node
 from openbot_runtime.rpc.server import RpcServer
-from openbot_runtime.settings import Settings
+from openbot_runtime.settings import Settings, StartupError
 
 
 def run(
     settings: Settings,
     services: tuple[Service, ...],
+    interface: str,
     *,
     http: socket.socket | None = None,
     grpc_address: str | None = None,
@@ -52,7 +55,13 @@ def run(
             ready()
             await host.bus.draining.wait()
 
-    uvloop.run(serve())
+    if settings.metrics_port:
+        try:
+            prometheus_client.start_http_server(settings.metrics_port, interface)
+        except OSError as error:
+            raise StartupError(f"OPENBOT_METRICS_PORT: cannot listen there: {error.strerror}.") from None
+    with tracing.exporting(f"openbot-{services[0]}" if grpc_address else "openbot-gateway"):
+        uvloop.run(serve())
 
 
 async def _start(stack: AsyncExitStack, host: Host, service: Service) -> Node:

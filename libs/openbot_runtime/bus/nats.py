@@ -10,8 +10,10 @@ from nats.aio.subscription import Subscription
 from nats.errors import Error as NatsError
 from nats.js.api import AckPolicy, ConsumerConfig, RetentionPolicy
 
+from openbot_runtime import metrics
 from openbot_runtime.bus.local import Bus, Listener
 from openbot_runtime.tasks import Tasks
+from openbot_runtime.tls import Tls
 
 log = structlog.get_logger()
 
@@ -30,6 +32,7 @@ class NatsBus(Bus):
         self._tasks = Tasks()
 
     async def start(self, url: str) -> None:
+        metrics.NATS_CONNECTED.set_function(lambda: self._client.is_connected)
         self._tasks.spawn(self._send_outbox())
         await asyncio.wait([self._tasks.spawn(self._connect(url))], timeout=2)
 
@@ -91,6 +94,7 @@ class NatsBus(Bus):
 
         await self._client.connect(
             url.split(","),
+            tls=Tls().nats() if url.startswith("tls:") else None,
             no_echo=True,
             max_reconnect_attempts=-1,
             reconnect_time_wait=1,

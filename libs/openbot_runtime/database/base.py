@@ -4,9 +4,10 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from openbot.errors import Unavailable
+from openbot_runtime import metrics
 from openbot_runtime.database.steps import Step, Tx
 from openbot_runtime.tasks import Tasks
 
@@ -37,6 +38,12 @@ class Database(ABC):
         self._queue: list[Unit] = []
         self._committing = False
         self._tasks = Tasks()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
 
     @abstractmethod
     async def read(self, work: Callable[[Tx], T]) -> T:
@@ -75,7 +82,8 @@ class Database(ABC):
             while self._queue:
                 units, self._queue = self._queue[:_LARGEST_GROUP], self._queue[_LARGEST_GROUP:]
                 try:
-                    await self._commit_group(units)
+                    with metrics.COMMIT_SECONDS.time():
+                        await self._commit_group(units)
                 except Exception as error:
                     for unit in units:
                         unit.error = error

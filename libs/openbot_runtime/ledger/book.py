@@ -13,6 +13,7 @@ from openbot.errors import ExecutionConflict, ExecutionNotFound
 from openbot_protos.common.v1 import executions_pb2 as pb
 from openbot_protos.common.v1.common_pb2 import Caller, Failure
 from openbot_protos.common.v1.executions_pb2 import EventBody as Event
+from openbot_runtime import metrics, tracing
 from openbot_runtime.bus import Bus
 from openbot_runtime.database import After, Database, Step, Tx
 from openbot_runtime.ids import Service, now, owned_id, owner_of
@@ -86,6 +87,7 @@ class Ledger(Records):
             token_id="" if kind.as_service else caller.token_id,
             parent_id=parent_id,
             target=target,
+            traceparent=tracing.carrier().get("traceparent"),
             created_at=at,
             updated_at=at,
         )
@@ -180,7 +182,7 @@ class Ledger(Records):
         if moved and (on_change := self.kinds[after.kind].on_change):
             steps += on_change(after)
         if events or moved:
-            steps.append(After(partial(self.bus.publish, f"execution.{after.id}")))
+            steps.append(After(partial(self._announce, before, after)))
         if after.due_at is not None and after.due_at != before.due_at:
             steps.append(After(partial(self._schedule, after)))
         return Change(after, steps)
@@ -263,6 +265,13 @@ class Ledger(Records):
                     else self.changing(parent, event)
                 ).steps
             )
+
+    def _announce(self, before: Execution, after: Execution) -> None:
+        self.bus.publish(f"execution.{after.id}")
+        if after.status != before.status:
+            metrics.STATUS_CHANGES.labels(after.kind, after.status).inc()
+            if "outcome_unknown" in (before.status, after.status):
+                self.bus.publish(f"unknown.{after.user_id}")
 
     def _schedule(self, execution: Execution) -> None:
         """Only for promptness: the sweeper finds whatever is overdue."""

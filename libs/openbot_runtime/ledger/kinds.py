@@ -76,6 +76,8 @@ class Kind:
     unwind: Handler | None = None
     # Runs without its user's token, and no user can cancel it.
     as_service: bool = False
+    # It makes or leads to an outside write, so after a restore its outcome is unknown.
+    writes: bool = False
     agent_may_cancel: bool = False
     # A person may decide that its unknown outcome was a success.
     may_succeed: bool = False

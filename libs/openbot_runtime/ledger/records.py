@@ -15,7 +15,17 @@ from openbot_runtime.sealing import Sealer
 Slot = Literal["input", "state", "result"]
 
 _EXECUTIONS, _EVENTS, _PAYLOADS = ExecutionRow.__table__, EventRow.__table__, PayloadRow.__table__
-_FIXED = {"id", "kind", "user_id", "organization_id", "token_id", "parent_id", "target", "created_at"}
+_FIXED = {
+    "id",
+    "kind",
+    "user_id",
+    "organization_id",
+    "token_id",
+    "parent_id",
+    "target",
+    "traceparent",
+    "created_at",
+}
 _PAYLOAD_KEY = (_PAYLOADS.c.execution_id == bindparam("execution_id"), _PAYLOADS.c.slot == bindparam("slot"))
 
 _INSERT_EXECUTION = Prepared(insert(_EXECUTIONS))

@@ -29,6 +29,7 @@ class Execution(Table):
     parent_id: str | None = None
     # What the work is about, such as a connection's id.
     target: str | None = None
+    traceparent: str | None = None
 
     status: str = "queued"
     attempt: int = 1
@@ -138,6 +139,16 @@ class NodeRow(Table, table=True):
 
     id: str = Field(primary_key=True)
     lease_ends_at: int
+    # The key that it seals with.
+    key_id: bytes
+
+
+class RestoreRow(Table, table=True):
+    """Exists from a restore until a node has dealt with it."""
+
+    __tablename__ = "pending_restore"
+
+    id: int = Field(default=1, primary_key=True)
 
 
 class ErrorRow(Table, table=True):

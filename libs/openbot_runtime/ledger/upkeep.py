@@ -5,6 +5,7 @@ from functools import partial
 
 from sqlmodel import col, delete, select
 
+from openbot_runtime import metrics
 from openbot_runtime.database import DatabaseClock, Tx
 from openbot_runtime.ids import now
 from openbot_runtime.ledger.book import Ledger
@@ -16,7 +17,8 @@ _SWEEP_BATCH = 256
 
 
 class Upkeep:
-    def __init__(self, ledger: Ledger, worker: Worker, lease_seconds: float) -> None:
+    def __init__(self, ledger: Ledger, worker: Worker, lease_seconds: float, key_id: bytes) -> None:
+        self._key_id = key_id
         self._ledger = ledger
         self._worker = worker
         self._lease_ms = int(lease_seconds * 1000)
@@ -26,7 +28,9 @@ class Upkeep:
 
         def renew(tx: Tx) -> None:
             clock = tx.exec(select(DatabaseClock())).one()
-            tx.merge(NodeRow(id=self._worker.node_id, lease_ends_at=clock + self._lease_ms))
+            tx.merge(
+                NodeRow(id=self._worker.node_id, lease_ends_at=clock + self._lease_ms, key_id=self._key_id)
+            )
 
         await self._ledger.db.write(renew)
 
@@ -56,16 +60,19 @@ class Upkeep:
     async def sweep(self) -> None:
         """Starts what is overdue: timers, and work whose message was lost or found no room."""
 
-        def overdue(tx: Tx) -> Sequence[tuple[str, str]]:
+        def overdue(tx: Tx) -> Sequence[tuple[str, str, int | None]]:
             due_at = col(ExecutionRow.due_at)
             return tx.exec(
-                select(ExecutionRow.id, ExecutionRow.user_id)
+                select(ExecutionRow.id, ExecutionRow.user_id, due_at)
                 .where(due_at <= now() - 100, col(ExecutionRow.user_id).not_in(self._worker.busy_users))
                 .order_by(due_at)
                 .limit(_SWEEP_BATCH)
             ).all()
 
-        for execution_id, user_id in await self._ledger.db.read(overdue):
+        rows = await self._ledger.db.read(overdue)
+        oldest = rows[0][2] if rows else None
+        metrics.OVERDUE_SECONDS.labels(self._ledger.service).set((now() - oldest) / 1000 if oldest else 0)
+        for execution_id, user_id, _ in rows:
             self._worker.offer(execution_id, user_id)
 
     def _take_back(self, tx: Tx, execution_id: str) -> None:

@@ -12,6 +12,7 @@ import structlog
 from openbot.errors import AuthenticationRequired, OpenBotError, RateLimited, Unavailable
 from openbot_protos.common.v1.common_pb2 import Caller
 from openbot_protos.common.v1.executions_pb2 import EventBody as Event
+from openbot_runtime import metrics, tracing
 from openbot_runtime.causes import whereabouts
 from openbot_runtime.database import Step, Tx
 from openbot_runtime.directory import Directory
@@ -48,6 +49,7 @@ class Worker:
 
     async def start(self) -> None:
         bus, service = self._ledger.bus, self._ledger.service
+        metrics.RUNNING.labels(service).set_function(self.runs.__len__)
         await bus.subscribe(f"cancel.{service}", self.notice_cancel)
         await bus.consume(service, lambda job: self.offer(*job.split(" ")))
 
@@ -175,7 +177,8 @@ class Worker:
         outcome: Outcome | None = None
         try:
             async with run.deadline:
-                outcome = await handler(run)
+                with tracing.span(run.execution.kind, run.execution.traceparent, execution=run.id):
+                    outcome = await handler(run)
         except Exception as error:
             if not isinstance(error, Interrupted) and not run.deadline.expired():
                 outcome = _outcome_of(error, run.execution)

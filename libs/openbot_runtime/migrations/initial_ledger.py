@@ -33,6 +33,7 @@ def create_tables() -> None:
         sa.Column("token_id", TEXT, nullable=False),
         sa.Column("parent_id", TEXT, nullable=True),
         sa.Column("target", TEXT, nullable=True),
+        sa.Column("traceparent", TEXT, nullable=True),
         sa.Column("status", TEXT, nullable=False),
         sa.Column("attempt", INTEGER, nullable=False),
         sa.Column("waiting_for", TEXT, nullable=True),
@@ -103,7 +104,11 @@ def create_tables() -> None:
         "nodes",
         sa.Column("id", TEXT, nullable=False),
         sa.Column("lease_ends_at", INTEGER, nullable=False),
+        sa.Column("key_id", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "pending_restore", sa.Column("id", INTEGER, nullable=False), sa.PrimaryKeyConstraint("id")
     )
     op.create_table(
         "execution_events",

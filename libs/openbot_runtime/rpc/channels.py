@@ -9,17 +9,36 @@ from pydantic_core import from_json
 
 from openbot.errors import OpenBotError, Unavailable
 from openbot.errors.base import error_from_json
+from openbot_runtime import tracing
 from openbot_runtime.ids import Service
 from openbot_runtime.rpc import wire
 from openbot_runtime.rpc.servicer import Method
 from openbot_runtime.sealing import Sealer
 from openbot_runtime.settings import Settings, StartupError
+from openbot_runtime.tls import Tls
 
 Stub = TypeVar("Stub")
 Call = Callable[..., Awaitable[Message]]
 
 # Added to a request's own `wait`. A call that may take longer passes `timeout`.
 _DEADLINE_SECONDS = 30
+_OPTIONS = [
+    *wire.OPTIONS,
+    (
+        "grpc.service_config",
+        '{"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}}',
+    ),
+    ("grpc.service_config_disable_resolution", 1),
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+    # A frozen replica keeps its socket open, so only a ping finds it.
+    ("grpc.keepalive_time_ms", 5000),
+    ("grpc.http2.ping_timeout_ms", 10_000),
+    ("grpc.keepalive_timeout_ms", 10_000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
 
 
 class _LocalChannel:
@@ -41,19 +60,13 @@ class _RemoteChannel:
     def __init__(self, service: Service, address: str, credential: str) -> None:
         self._service = service
         self._metadata = ((wire.CREDENTIAL_HEADER, credential),)
-        self.channel = grpc.aio.insecure_channel(
-            f"ipv4:{address}" if "," in address else f"dns:///{address}",
-            options=[
-                *wire.OPTIONS,
-                ("grpc.lb_policy_name", "round_robin"),
-                ("grpc.enable_http_proxy", 0),
-                ("grpc.initial_reconnect_backoff_ms", 100),
-                ("grpc.max_reconnect_backoff_ms", 1000),
-                ("grpc.dns_min_time_between_resolutions_ms", 1000),
-                ("grpc.keepalive_time_ms", 10_000),
-                ("grpc.keepalive_timeout_ms", 10_000),
-                ("grpc.http2.max_pings_without_data", 0),
-            ],
+        target = f"ipv4:{address}" if "," in address else f"dns:///{address}"
+        options = [*_OPTIONS, ("grpc.default_authority", address.split(",")[0])]
+        tls = Tls().grpc_client()
+        self.channel = (
+            grpc.aio.secure_channel(target, tls, options)
+            if tls
+            else grpc.aio.insecure_channel(target, options)
         )
 
     def unary_unary(self, path: str, **codec: Any) -> Call:
@@ -61,8 +74,9 @@ class _RemoteChannel:
 
         async def call(request: Message, timeout: float | None = None) -> Message:
             deadline = timeout or _DEADLINE_SECONDS + getattr(request, "wait", 0)
+            metadata = (*self._metadata, *tracing.carrier().items())
             try:
-                reply: Message = await send(request, timeout=deadline, metadata=self._metadata)
+                reply: Message = await send(request, timeout=deadline, metadata=metadata)
             except grpc.aio.AioRpcError as error:
                 raise self._translate(error) from None
             return reply

@@ -1,5 +1,6 @@
 """A service's gRPC port."""
 
+import asyncio
 import hmac
 from collections.abc import Mapping
 from typing import Any
@@ -10,22 +11,27 @@ from grpc_health.v1 import health, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from openbot.errors import OpenBotError
+from openbot_runtime import tracing
 from openbot_runtime.rpc import wire
 from openbot_runtime.rpc.servicer import Method
 from openbot_runtime.sealing import Sealer
 from openbot_runtime.settings import StartupError
+from openbot_runtime.tls import Tls
 
 
 class RpcServer:
     def __init__(self, methods: Mapping[str, Method], sealer: Sealer) -> None:
         self._credentials = [credential.encode() for credential in wire.credentials(sealer)]
         self._server = grpc.aio.server(
+            maximum_concurrent_rpcs=20_000,
             options=[
                 *wire.OPTIONS,
                 ("grpc.so_reuseport", 0),
+                # A caller looks the name up again when it reconnects, which is how it finds new replicas.
+                ("grpc.max_connection_age_ms", 60_000),
                 ("grpc.keepalive_permit_without_calls", 1),
                 ("grpc.http2.min_ping_interval_without_data_ms", 500),
-            ]
+            ],
         )
         services: dict[str, dict[str, Any]] = {}
         for path, method in methods.items():
@@ -40,22 +46,29 @@ class RpcServer:
 
     async def start(self, address: str) -> None:
         try:
-            self._server.add_insecure_port(address)
+            if tls := Tls().grpc_server():
+                self._server.add_secure_port(address, tls)
+            else:
+                self._server.add_insecure_port(address)
         except RuntimeError:
             raise StartupError(f"Cannot listen on {address}. Choose another --host or --port.") from None
         await self._server.start()
 
     async def stop(self, grace: float) -> None:
         await self._health.enter_graceful_shutdown()
+        # Callers watch the health service, and must have turned to other replicas before the port closes.
+        await asyncio.sleep(min(grace, 1))
         await self._server.stop(grace)
 
     def _handler(self, method: Method) -> Any:
         async def handle(request: bytes, context: grpc.aio.ServicerContext[bytes, bytes]) -> bytes:
-            given = str(dict(context.invocation_metadata() or ()).get(wire.CREDENTIAL_HEADER, "")).encode()
+            metadata: dict[str, Any] = dict(context.invocation_metadata() or ())
+            given = metadata.get(wire.CREDENTIAL_HEADER, "").encode()
             if not any(hmac.compare_digest(given, known) for known in self._credentials):
                 await context.abort(grpc.StatusCode.UNAUTHENTICATED, "the service credential is wrong")
             try:
-                reply: Message = await method.handle(method.request.FromString(request))
+                with tracing.span("grpc", metadata.get("traceparent")):
+                    reply: Message = await method.handle(method.request.FromString(request))
             except OpenBotError as error:
                 code = wire.STATUS_CODES.get(error.status, grpc.StatusCode.INTERNAL)
                 await context.abort(code, error.tag, ((wire.ERROR_TRAILER, error.to_json()),))

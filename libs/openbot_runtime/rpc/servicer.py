@@ -1,5 +1,6 @@
 """A servicer has one `async def snake_case(self, request)` for each RPC of its proto service."""
 
+import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -10,6 +11,7 @@ from google.protobuf.message import Message
 from pydantic.alias_generators import to_snake
 
 from openbot.errors import InternalError, OpenBotError
+from openbot_runtime import metrics, tracing
 
 Handler = Callable[[Any], Awaitable[Message]]
 Recorder = Callable[[Exception], Awaitable[InternalError]]
@@ -31,21 +33,25 @@ class Method:
 def methods_of(servicers: Iterable[Servicer], record: Recorder) -> dict[str, Method]:
     """By gRPC path. Only an `OpenBotError` leaves a method; any other cause is sealed first."""
 
-    def guarded(handle: Handler) -> Handler:
+    def guarded(name: str, handle: Handler) -> Handler:
         async def call(request: Message) -> Message:
+            started, outcome = time.perf_counter(), "ok"
             try:
-                return await handle(request)
-            except OpenBotError:
-                raise
+                with tracing.span(name):
+                    return await handle(request)
             except Exception as error:
-                raise await record(error) from None
+                public = error if isinstance(error, OpenBotError) else await record(error)
+                outcome = public.tag
+                raise public from public.__cause__
+            finally:
+                metrics.RPC_SECONDS.labels(name, outcome).observe(time.perf_counter() - started)
 
         return call
 
     return {
         f"/{servicer.service.full_name}/{method.name}": Method(
             message_factory.GetMessageClass(method.input_type),
-            guarded(getattr(servicer, to_snake(method.name))),
+            guarded(method.name, getattr(servicer, to_snake(method.name))),
         )
         for servicer in servicers
         for method in servicer.service.methods

@@ -10,6 +10,7 @@ from starlette.middleware.cors import CORSMiddleware
 
 from openbot_gateway import routes
 from openbot_gateway.errors import routing_error
+from openbot_gateway.view_sandbox import Sandbox
 from openbot_runtime.host import Host
 
 
@@ -17,10 +18,13 @@ def create_app(host: Host) -> FastAPI:
     app = FastAPI(
         title="OpenBot Apps",
         version=version("openbot-apps"),
+        docs_url=None,
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         exception_handlers={HTTPException: routing_error},
     )
     app.state.host = host
+    app.state.sandbox = Sandbox(host.settings)
     for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
         app.include_router(importlib.import_module(module.name).router)
     if host.settings.client_origins:

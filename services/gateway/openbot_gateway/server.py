@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 import uvicorn
 
 from openbot_gateway.app import create_app
+from openbot_gateway.observing import Observed
 from openbot_runtime.host import Host
 
 
@@ -20,14 +21,17 @@ class _Server(uvicorn.Server):
 @asynccontextmanager
 async def serving_http(host: Host, listener: socket.socket) -> AsyncIterator[None]:
     config = uvicorn.Config(
-        create_app(host),
+        Observed(create_app(host)),
         http="httptools",
         ws="none",
         lifespan="off",
         log_config=None,
         access_log=False,
         server_header=False,
-        proxy_headers=False,
+        proxy_headers=bool(host.settings.trusted_proxies),
+        forwarded_allow_ips=[str(network) for network in host.settings.trusted_proxies],
+        # Behind a load balancer, it goes on answering while `/readyz` sends new clients elsewhere.
+        timeout_lame_duck=min(2, int(host.settings.drain_seconds)) if host.settings.nats_url else 0,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=int(host.settings.drain_seconds) + 1,
     )

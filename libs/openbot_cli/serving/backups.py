@@ -1,0 +1,114 @@
+"""Backups: the four services' data as of one moment."""
+
+import asyncio
+import os
+import shutil
+import sqlite3
+import subprocess
+from contextlib import ExitStack, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from yarl import URL
+
+from openbot_cli.serving.data_folder import locked, sync, write_private
+from openbot_runtime.ids import SERVICES
+from openbot_runtime.ledger.restores import note_restore
+from openbot_runtime.migrations import schema_of
+from openbot_runtime.node import open_database
+from openbot_runtime.settings import Settings, StartupError
+
+_DUMP = "postgres.dump"
+_DATABASES = [f"{service}.sqlite3" for service in SERVICES]
+_SECRETS = ["secret-keys", "admin-token"]
+
+
+def back_up(settings: Settings, target: Path) -> None:
+    """Works while the hub runs. `target` appears only once it is whole."""
+    if target.exists():
+        raise StartupError(f"{target} exists. Name a new folder for each backup.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=target.parent) as parent:
+        draft = Path(parent, "backup")
+        draft.mkdir(mode=0o700)
+        if settings.database_url:
+            schemas = [f"--schema={schema_of(service)}" for service in SERVICES]
+            _postgres_tool(
+                settings, "pg_dump", "--format=custom", "--strict-names", f"--file={draft / _DUMP}", *schemas
+            )
+        else:
+            _snapshot(settings.data_dir, draft)
+            # Noted in the copy, so that it is safe even when someone puts it back by hand.
+            note_restored(settings.model_copy(update={"data_dir": draft}))
+        draft.rename(target)
+    sync(target.parent)
+
+
+def restore(settings: Settings, source: Path) -> None:
+    """Only into an empty place, so that nothing is lost."""
+    needed = [_DUMP] if settings.database_url else _DATABASES
+    if missing := [name for name in needed if not (source / name).is_file()]:
+        raise StartupError(f"{source} has no {missing[0]}, so it is not a backup of this kind of hub.")
+    if settings.database_url:
+        _postgres_tool(settings, "pg_restore", "--single-transaction", "--no-owner", str(source / _DUMP))
+        note_restored(settings)
+        return
+    folder = settings.data_dir
+    with locked(folder):
+        if any(folder.glob("*.sqlite3*")):
+            raise StartupError(f"{folder} already holds data. Move it away, or choose another --data-dir.")
+        _copy_secrets(source, folder)
+        for name in _DATABASES:
+            shutil.copy(source / name, folder / name)
+            sync(folder / name)
+
+
+def note_restored(settings: Settings) -> None:
+    async def note() -> None:
+        for service in SERVICES:
+            async with open_database(settings, service) as db:
+                await db.write(note_restore)
+
+    asyncio.run(note())
+
+
+def _snapshot(folder: Path, target: Path) -> None:
+    if not all((folder / name).exists() for name in _DATABASES):
+        raise StartupError(f"{folder} holds no hub's data. Give the hub's --data-dir.")
+
+    def connect(stack: ExitStack, path: Path) -> sqlite3.Connection:
+        return stack.enter_context(closing(sqlite3.connect(path, isolation_level=None, timeout=30)))
+
+    with ExitStack() as reading:
+        readers = {name: connect(reading, folder / name) for name in _DATABASES}
+        # All four are held still for a moment, so that the snapshots agree with each other.
+        with ExitStack() as writing:
+            for name in _DATABASES:
+                connect(writing, folder / name).execute("BEGIN IMMEDIATE")
+            for reader in readers.values():
+                reader.execute("BEGIN")
+                reader.execute("SELECT count(*) FROM sqlite_schema").fetchone()
+        for name, reader in readers.items():
+            (target / name).touch(mode=0o600)
+            reader.backup(connect(reading, target / name))
+    _copy_secrets(folder, target)
+
+
+def _copy_secrets(source: Path, target: Path) -> None:
+    for name in _SECRETS:
+        if (source / name).exists():
+            write_private(target / name, (source / name).read_text().strip())
+
+
+def _postgres_tool(settings: Settings, tool: str, *arguments: str) -> None:
+    assert settings.database_url is not None
+    url = URL(settings.database_url.get_secret_value())
+    # The password goes by the environment, since anyone can read a command line.
+    env = {**os.environ, **({"PGPASSWORD": url.password} if url.password else {})}
+    try:
+        command = [tool, f"--dbname={url.with_password(None)}", *arguments]
+        subprocess.run(command, env=env, check=True, capture_output=True, text=True)
+    except FileNotFoundError:
+        raise StartupError(f"`{tool}` is not installed. Install PostgreSQL's client programs.") from None
+    except subprocess.CalledProcessError as error:
+        raise StartupError(error.stderr.strip()) from None

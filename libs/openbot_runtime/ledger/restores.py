@@ -1,0 +1,26 @@
+"""After a restore, any unfinished write may have run since the backup was taken."""
+
+from sqlmodel import col, delete, select, text
+
+from openbot_runtime.database import Tx
+from openbot_runtime.ledger.book import Ledger
+from openbot_runtime.ledger.kinds import Unknown
+from openbot_runtime.ledger.tables import NOT_ENDED, ExecutionRow, NodeRow, RestoreRow
+
+
+def note_restore(tx: Tx) -> None:
+    tx.exec(delete(NodeRow))
+    tx.merge(RestoreRow())
+
+
+def doubt_unfinished_writes(tx: Tx, ledger: Ledger) -> None:
+    """Runs as a node starts, before it takes any work."""
+    if not tx.exec(delete(RestoreRow)).rowcount:
+        return
+    writing = [kind.name for kind in ledger.kinds.values() if kind.writes]
+    unfinished = select(ExecutionRow.id).where(text(NOT_ENDED), col(ExecutionRow.kind).in_(writing))
+    for execution_id in tx.exec(unfinished.order_by(ExecutionRow.id)).all():
+        execution = ledger.get(tx, execution_id, lock=True)
+        if execution and execution.status != "outcome_unknown":
+            doubt = Unknown("The data was restored from a backup, after which this may have run.", "Restored")
+            tx.apply(ledger.concluding(execution, doubt).steps)

@@ -1,0 +1,27 @@
+"""Times and traces each request, under its route's template and never its URL."""
+
+import time
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from openbot_runtime import metrics, tracing
+
+
+class Observed:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = time.perf_counter()
+
+        async def noting_status(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                route, status = getattr(scope.get("route"), "path", "other"), message["status"]
+                metrics.HTTP_SECONDS.labels(route, status).observe(time.perf_counter() - started)
+                span.update_name(route)
+                span.set_attribute("http.response.status_code", status)
+            await send(message)
+
+        with tracing.span("request", Headers(scope=scope).get("traceparent")) as span:
+            await self._app(scope, receive, noting_status)
