@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from openbot.models.base import Command, Model, Timestamp
 from openbot.models.executions import Execution
@@ -130,3 +130,15 @@ class AuthorizationAction(Model):
     result: AuthorizationResult | None = None
     cleanup_executions: list[Execution]
     problem: AuthorizationProblem | None = None
+
+
+class ClientMetadata(BaseModel):
+    """The hub's OAuth Client ID Metadata Document. Its fields are spelt as RFC 7591 has them."""
+
+    client_id: str
+    client_name: str
+    client_uri: str
+    redirect_uris: list[str]
+    grant_types: list[str]
+    response_types: list[str]
+    token_endpoint_auth_method: str

@@ -1,0 +1,1 @@
+"""Signing in to Apps: flows, tokens, their refresh, and their revocation."""

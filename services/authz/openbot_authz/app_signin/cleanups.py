@@ -1,0 +1,125 @@
+"""Revokes tokens that the hub no longer uses, once that can hurt nobody.
+
+A provider may revoke everything that it gave to one client, so a clean-up waits while any sign-in or flow has
+the same issuer and client id. It waits with no timer: whatever lets go of a client wakes its clean-ups.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+from sqlmodel import col, delete, select, update
+
+from openbot_authz.app_signin.context import Context
+from openbot_authz.app_signin.problems import Problem
+from openbot_authz.app_signin.records import Grant, Grants
+from openbot_authz.tables.app_signin import CleanupRow, CleanupSourceRow, FlowRow, SignInRow
+from openbot_protos.authz.v1.app_authorizations_pb2 import AuthorizationResult as Result
+from openbot_protos.common.v1.common_pb2 import Caller
+from openbot_runtime.database import Tx
+from openbot_runtime.ledger import Done, Execution, Kind, Outcome, Retry, Run, Wait
+
+REVOKED = Result(revoked=Result.Revoked())
+LOCAL_ONLY = Result(local_only=Result.LocalOnly())
+
+# Of one sign-in's tokens, older ones than these have been replaced many times over.
+_MOST_GRANTS = 8
+# With pauses that grow to an hour, about a week.
+_MOST_ATTEMPTS = 180
+
+
+class Cleanups:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._db, self._ledger, self._sealer = context.node.db, context.node.ledger, context.node.sealer
+        self._kind = self._ledger.register(Kind("authorization.cleanup", self._clean, as_service=True))
+        self._waking = self._ledger.register(Kind("authorization.wake_cleanups", self._wake, as_service=True))
+
+    def save(self, tx: Tx, owner: SignInRow, grant: Grant, joining: str | None = None) -> str:
+        """Adds the grant to the clean-up `joining`, if that is still to run, or else to a new one."""
+        row = tx.get(CleanupRow, joining, with_for_update=True) if joining else None
+        earlier = Grants.open(self._sealer, row.sealed_grants, row.id).items if row else []
+        if row is None:
+            caller = Caller(user_id=owner.user_id, organization_id=owner.organization_id)
+            cleanup_id = self._ledger.add(tx, self._ledger.new(self._kind, caller, target=owner.key))
+            row = CleanupRow(id=cleanup_id, client_key=grant.party.client_key, sealed_grants=b"")
+        row.sealed_grants = Grants(items=[*earlier, grant][-_MOST_GRANTS:]).seal(self._sealer, row.id)
+        tx.add(row)
+        return row.id
+
+    def release(self, tx: Tx, client_key: str) -> None:
+        """A sign-in or a flow no longer uses this client.
+
+        The waking is work of its own: there may be thousands of clean-ups, and it must see this commit.
+        """
+        self._ledger.add(tx, self._ledger.new(self._waking, None), client_key.encode())
+
+    def is_revoking(self, tx: Tx, client_key: str) -> bool:
+        return tx.exec(select(CleanupRow.id).filter_by(client_key=client_key, revoking=True)).first() is not None
+
+    def unended(self, tx: Tx, sign_in_key: str) -> list[str]:
+        return [each.id for each in self._ledger.unended(tx, sign_in_key) if each.kind == self._kind.name]
+
+    def credit(self, tx: Tx, source_id: str, cleanup_ids: Sequence[str]) -> None:
+        tx.add(CleanupSourceRow(execution_id=source_id, cleanup_ids=" ".join(cleanup_ids)))
+
+    def credited_to(self, tx: Tx, source_id: str) -> list[Execution] | None:
+        source = tx.get(CleanupSourceRow, source_id)
+        if source is None:
+            return None
+        return [found for each in source.cleanup_ids.split() if (found := self._ledger.get(tx, each))]
+
+    async def _clean(self, run: Run) -> Outcome:
+        def read(tx: Tx) -> tuple[bool, list[Grant]]:
+            row = tx.get_one(CleanupRow, run.id)
+            shared = _is_in_use(tx, row.client_key)
+            # Read after that check, since the sign-out that ends the use adds the last tokens.
+            tx.refresh(row)
+            return shared, Grants.open(self._sealer, row.sealed_grants, row.id).items
+
+        def finish(result: Result) -> Done:
+            return Done(
+                result.SerializeToString(), also=[lambda tx: tx.exec(delete(CleanupRow).filter_by(id=run.id))]
+            )
+
+        stand_down = [partial(_set_revoking, cleanup_id=run.id, revoking=False)]
+        # Announced before the check, while an exchange is announced by its flow: one of the two sees the other.
+        await run.write(partial(_set_revoking, cleanup_id=run.id, revoking=True))
+        shared, grants = await self._db.read(read)
+        if not grants[-1].can_revoke:
+            return finish(LOCAL_ONLY)
+        if shared:
+            return Wait("shared_client", also=stand_down)
+        try:
+            return finish(REVOKED if await self._context.providers.revoke(grants) else LOCAL_ONLY)
+        except Problem:
+            if run.execution.attempt >= _MOST_ATTEMPTS:
+                return finish(LOCAL_ONLY)
+            return Retry(longest_pause=3600, first_pause=1, also=stand_down)
+
+    async def _wake(self, run: Run) -> Outcome:
+        client_key = run.input.decode()
+
+        def waiting(tx: Tx) -> Sequence[str]:
+            if _is_in_use(tx, client_key):
+                return []
+            return tx.exec(select(CleanupRow.id).filter_by(client_key=client_key)).all()
+
+        for cleanup_id in await self._db.read(waiting):
+            await self._db.write(partial(self._wake_unless_backing_off, cleanup_id=cleanup_id))
+        return Done()
+
+    def _wake_unless_backing_off(self, tx: Tx, cleanup_id: str) -> None:
+        execution = self._ledger.get(tx, cleanup_id, lock=True)
+        if execution and execution.waiting_for != "retry":
+            self._ledger.wake(tx, cleanup_id)
+
+
+def _is_in_use(tx: Tx, client_key: str) -> bool:
+    # Flows first: one that succeeds between the two queries is then seen as a sign-in.
+    flows = select(FlowRow.id).filter_by(client_key=client_key).limit(1)
+    sign_ins = select(SignInRow.key).filter_by(client_key=client_key).limit(1)
+    return any(tx.exec(query).first() for query in (flows, sign_ins))
+
+
+def _set_revoking(tx: Tx, cleanup_id: str, revoking: bool) -> None:
+    tx.exec(update(CleanupRow).where(col(CleanupRow.id) == cleanup_id).values(revoking=revoking))

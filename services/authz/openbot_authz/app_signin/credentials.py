@@ -1,0 +1,118 @@
+"""Sign-ins, as the services that call Apps see them."""
+
+from sqlmodel import select
+
+from openbot_authz.app_signin.cleanups import Cleanups
+from openbot_authz.app_signin.context import Context
+from openbot_authz.app_signin.problems import Problem
+from openbot_authz.app_signin.records import Grant
+from openbot_authz.app_signin.refresh import Refresh
+from openbot_authz.app_signin.sign_ins import SignIns, key_of, state_of, to_message
+from openbot_authz.tables.app_signin import SignInRow
+from openbot_protos.authz.v1 import app_credentials_pb2 as pb
+from openbot_protos.common.v1.common_pb2 import Caller
+from openbot_runtime.database import Tx
+from openbot_runtime.ids import now
+from openbot_runtime.rpc import Servicer
+
+# Longer than the provider is given to answer.
+_REFRESH_WAIT_SECONDS = 35
+# After a refresh that could not be sent, while the old token still works.
+_RENEW_AGAIN_MS = 5000
+
+
+class Credentials(Servicer, serves="openbot.authz.v1.AppCredentialService"):
+    def __init__(self, context: Context, sign_ins: SignIns, refresh: Refresh, cleanups: Cleanups) -> None:
+        self._context = context
+        self._db = context.node.db
+        self._sign_ins = sign_ins
+        self._refresh = refresh
+        self._cleanups = cleanups
+
+    async def list_sign_ins(self, request: pb.ListSignInsRequest) -> pb.ListSignInsResponse:
+        query = select(SignInRow).filter_by(user_id=request.user_id)
+        return pb.ListSignInsResponse(items=map(to_message, await self._db.read(lambda tx: tx.exec(query).all())))
+
+    async def get_access_token(self, request: pb.GetAccessTokenRequest) -> pb.GetAccessTokenResponse:
+        row, grant = await self._read(request)
+        if grant is None:
+            return _reply(row)
+        refused = request.HasField("refused_version") and request.refused_version == row.version
+        if not refused and not _is_past(grant.renew_at):
+            return _reply(row, grant, grant.renew_at)
+
+        seen = row.version
+        await self._renew(row.key, seen, grant.can_refresh)
+        row, grant = await self._read(request)
+        if grant and row.version != seen:
+            return _reply(row, grant, grant.renew_at)
+        if grant and grant.expires_at and not refused and not _is_past(grant.expires_at):
+            return _reply(row, grant, min(now() + _RENEW_AGAIN_MS, grant.expires_at))
+        return _reply(row)
+
+    async def check_provider(self, request: pb.CheckProviderRequest) -> pb.CheckProviderResponse:
+        providers, url = self._context.providers, request.target.url
+        before = await self._sign_ins.read(key_of(request.user_id, request.connection_id))
+        try:
+            challenge = await providers.challenge(request.target, probe=False)
+            offer = await providers.offer(url, challenge, self._sign_ins.known_offer(before, url))
+        except Problem:
+            offer = None
+        if offer is None:
+            return pb.CheckProviderResponse(sign_in=to_message(before))
+
+        def compare(tx: Tx) -> SignInRow:
+            row = self._sign_ins.lock(tx, before.key)
+            if row.epoch == before.epoch:
+                self._sign_ins.compare_offer(tx, row, offer)
+            return row
+
+        row = before if offer == self._sign_ins.known_offer(before, url) else await self._db.write(compare)
+        return pb.CheckProviderResponse(sign_in=to_message(row), suggested_scopes=offer.scopes)
+
+    async def forget_sign_in(self, request: pb.ForgetSignInRequest) -> pb.ForgetSignInResponse:
+        def forget(tx: Tx) -> SignInRow:
+            row = self._sign_ins.lock(tx, key_of(request.caller.user_id, request.connection_id))
+            if self._cleanups.credited_to(tx, request.execution_id) is None:
+                self._sign_ins.end(tx, row)
+                row.sealed_registration = None
+                if request.reason != pb.FORGET_REASON_SIGN_OUT:
+                    row.sealed_provider, row.provider_changed = None, False
+                self._cleanups.credit(tx, request.execution_id, self._cleanups.unended(tx, row.key))
+            return row
+
+        return pb.ForgetSignInResponse(sign_in=to_message(await self._db.write(forget)))
+
+    async def _read(self, request: pb.GetAccessTokenRequest) -> tuple[SignInRow, Grant | None]:
+        """The sign-in, and its tokens if they may be used."""
+        row = await self._sign_ins.read(key_of(request.user_id, request.connection_id))
+        grant = self._sign_ins.grant(row)
+        if grant and grant.party.url != request.url:
+            return SignInRow(key=row.key, user_id=row.user_id, epoch=row.epoch), None
+        return row, grant if state_of(row) == pb.SIGN_IN_STATE_SIGNED_IN else None
+
+    async def _renew(self, key: str, version: int, can_refresh: bool) -> None:
+        """Returns once the token of this version has been replaced, or could not be."""
+
+        def start(tx: Tx) -> str | None:
+            row = self._sign_ins.lock(tx, key)
+            if row.version != version or state_of(row) != pb.SIGN_IN_STATE_SIGNED_IN:
+                return None
+            if can_refresh:
+                return self._refresh.start_or_join(tx, row)
+            row.ends_at = 0
+            self._sign_ins.announce(tx, row)
+            return None
+
+        if execution_id := await self._db.write(start):
+            owner = Caller(user_id=key.partition(" ")[0])
+            await self._context.node.ledger.settled(owner, execution_id, _REFRESH_WAIT_SECONDS)
+
+
+def _is_past(moment: int | None) -> bool:
+    return moment is not None and moment <= now()
+
+
+def _reply(row: SignInRow, grant: Grant | None = None, renew_at: int | None = None) -> pb.GetAccessTokenResponse:
+    token = grant and pb.AccessToken(secret=grant.access_token, version=row.version, renew_at=renew_at)
+    return pb.GetAccessTokenResponse(sign_in=to_message(row), token=token)

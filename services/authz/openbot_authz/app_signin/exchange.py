@@ -1,0 +1,89 @@
+"""Exchanges a flow's code for tokens, once."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from openbot_authz.app_signin.cleanups import Cleanups
+from openbot_authz.app_signin.context import Context
+from openbot_authz.app_signin.flows import Flows
+from openbot_authz.app_signin.landing import landed
+from openbot_authz.app_signin.problems import NotRun, Problem, ReplyLost
+from openbot_authz.app_signin.records import Grant
+from openbot_authz.app_signin.sign_ins import SignIns
+from openbot_authz.tables.app_signin import FlowRow
+from openbot_protos.authz.v1.app_authorizations_pb2 import AuthorizationResult as Result
+from openbot_protos.common.v1.common_pb2 import Caller
+from openbot_runtime.database import Step, Tx
+from openbot_runtime.ids import new_id, now
+from openbot_runtime.ledger import Execution, Kind, Outcome, Retry, Run, Unknown, Wait
+
+_AUTHORIZED = Result(authorized=Result.Authorized()).SerializeToString()
+_REVOCATION_POLL_MS = 250
+
+
+class Exchange:
+    def __init__(self, context: Context, sign_ins: SignIns, flows: Flows, cleanups: Cleanups) -> None:
+        self._context = context
+        self._db, self._ledger = context.node.db, context.node.ledger
+        self._sign_ins = sign_ins
+        self._flows = flows
+        self._cleanups = cleanups
+        self.kind = self._ledger.register(Kind("authorization.complete", self._run, on_change=self._follow))
+
+    def add(self, tx: Tx, flow: FlowRow, caller: Caller) -> str:
+        flow.execution_id = self._ledger.add(tx, self._ledger.new(self.kind, caller, target=flow.id))
+        flow.sweep_at = None
+        self._flows.move(tx, flow, "Processing")
+        return flow.execution_id
+
+    async def _run(self, run: Run) -> Outcome:
+        processing = partial(_processing, flow_id=run.execution.target or "")
+        try:
+            flow = await self._db.read(processing)
+            details = self._flows.details(flow)
+            assert details.request and details.code
+            client_key = details.request.party.client_key
+            if await self._db.read(partial(self._cleanups.is_revoking, client_key=client_key)):
+                return Wait("revocation", now() + _REVOCATION_POLL_MS)
+            mark = partial(run.mark, also=[processing])
+            grant = await self._context.providers.exchange(details.request, details.code, mark)
+        except NotRun as problem:
+            return Retry(longest_pause=5) if now() < flow.expires_at else problem.failing()
+        except Problem as problem:
+            return problem.failing()
+        except ReplyLost as lost:
+            return Unknown(lost)
+        return await landed(self._db, processing, partial(self._land, run=run, grant=grant), _AUTHORIZED)
+
+    def _land(self, tx: Tx, run: Run, grant: Grant) -> None:
+        """Installs the tokens, unless the epoch has risen, which ends every flow. Then they go to clean-up."""
+        flow = self._flows.lock(tx, run.execution.target or "")
+        assert flow is not None
+        row = self._sign_ins.lock(tx, flow.sign_in_key)
+        row.organization_id = flow.organization_id
+        if flow.status == "Processing":
+            self._flows.end(tx, flow, "Succeeded")
+            cleanup_ids = self._sign_ins.end(tx, row)
+            row.sign_in_id = new_id()
+            self._sign_ins.install(tx, row, grant)
+        else:
+            cleanup_ids = [self._cleanups.save(tx, row, grant)]
+        self._cleanups.credit(tx, run.id, cleanup_ids)
+
+    def _follow(self, execution: Execution) -> Sequence[Step]:
+        def end_flow(tx: Tx) -> None:
+            flow = self._flows.lock(tx, execution.target or "")
+            if flow is None:
+                return
+            self._flows.end(tx, flow, execution.status.capitalize(), execution.failure_category)
+            if execution.failure_category == "ClientRejected":
+                self._sign_ins.lock(tx, flow.sign_in_key).sealed_registration = None
+
+        return [end_flow] if execution.status in ("failed", "cancelled") else []
+
+
+def _processing(tx: Tx, flow_id: str) -> FlowRow:
+    flow = tx.get(FlowRow, flow_id)
+    if flow is None or flow.status != "Processing":
+        raise Problem("Superseded")
+    return flow

@@ -1,0 +1,93 @@
+"""What is stored sealed. The mcp SDK's own records stay JSON here, so that reading a token does not import it."""
+
+import hashlib
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from openbot_runtime.sealing import Sealer
+
+R = TypeVar("R", bound="Record")
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(defer_build=True, hide_input_in_errors=True)
+
+    def seal(self, sealer: Sealer, row_id: str) -> bytes:
+        return sealer.seal(self.model_dump_json().encode(), f"{type(self).__name__} {row_id}")
+
+    @classmethod
+    def open(cls: type[R], sealer: Sealer, sealed: bytes, row_id: str) -> R:
+        return cls.model_validate_json(sealer.open(sealed, f"{cls.__name__} {row_id}"))
+
+
+class Offer(Record):
+    """Whom an App trusts to sign its users in, and the scopes that it suggests."""
+
+    url: str
+    metadata_url: str | None = None
+    """Unset for an App that publishes no resource metadata, and is its own provider."""
+    issuers: list[str]
+    scopes: list[str] = []
+
+    def differs_from(self, other: "Offer") -> bool:
+        names = [{issuer.rstrip("/") for issuer in offer.issuers} for offer in (self, other)]
+        return names[0] != names[1] or set(self.scopes) != set(other.scopes)
+
+
+class Party(Record):
+    """The hub, as one client of one provider for one App."""
+
+    url: str
+    issuer: str
+    client_id: str
+
+    @property
+    def client_key(self) -> str:
+        """The same for everyone whose tokens the provider might revoke together."""
+        return hashlib.sha256(f"{self.issuer.rstrip('/')} {self.client_id}".encode()).hexdigest()
+
+
+class Registration(Record):
+    redirect_uri: str
+    client_json: str = Field(repr=False)
+
+
+class Request(Record):
+    """An authorization request, and what its answer is checked against."""
+
+    party: Party
+    scopes: list[str]
+    url: str = Field(repr=False)
+    state: str = Field(repr=False)
+    issuer_names: list[str]
+    names_its_issuer: bool
+    registration: Registration | None
+    pending_json: str = Field(repr=False)
+
+
+class FlowDetails(Record):
+    issuer: str
+    scopes: list[str]
+    return_to: str
+    # These three are dropped when the flow ends.
+    request: Request | None = None
+    code: str | None = Field(default=None, repr=False)
+    proof: str | None = Field(default=None, repr=False)
+
+
+class Grant(Record):
+    """The tokens of one token response."""
+
+    party: Party
+    scopes: list[str]
+    access_token: str = Field(repr=False)
+    renew_at: int | None
+    expires_at: int | None
+    can_refresh: bool
+    can_revoke: bool
+    tokens_json: str = Field(repr=False)
+
+
+class Grants(Record):
+    items: list[Grant]

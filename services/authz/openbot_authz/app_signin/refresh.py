@@ -1,0 +1,91 @@
+"""Refreshes a sign-in. Its row names the one execution that may, so each refresh token is sent once."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from openbot_authz.app_signin.cleanups import Cleanups
+from openbot_authz.app_signin.context import Context
+from openbot_authz.app_signin.landing import landed
+from openbot_authz.app_signin.problems import Problem, ReplyLost
+from openbot_authz.app_signin.records import Grant
+from openbot_authz.app_signin.sign_ins import SignIns
+from openbot_authz.tables.app_signin import SignInRow
+from openbot_protos.authz.v1.app_authorizations_pb2 import AuthorizationResult as Result
+from openbot_protos.common.v1.common_pb2 import Caller
+from openbot_runtime.database import Step, Tx
+from openbot_runtime.ledger import Execution, Kind, Outcome, Run, Unknown
+
+_REFRESHED = Result(refreshed=Result.Refreshed()).SerializeToString()
+# After these, the old tokens may be dead and no new ones have come.
+_SPOILING = ("OutcomeUnknown", "ProviderRefused", "ClientRejected")
+
+
+class Refresh:
+    def __init__(self, context: Context, sign_ins: SignIns, cleanups: Cleanups) -> None:
+        self._context = context
+        self._db, self._ledger = context.node.db, context.node.ledger
+        self._sign_ins = sign_ins
+        self._cleanups = cleanups
+        self.asked = self._ledger.register(Kind("authorization.refresh", self._run, on_change=self._follow))
+        # Many calls wait on it, so it must not depend on the token of any one of them.
+        self.automatic = self._ledger.register(
+            Kind("authorization.automatic_refresh", self._run, on_change=self._follow, as_service=True)
+        )
+
+    def start_or_join(self, tx: Tx, row: SignInRow, caller: Caller | None = None) -> str:
+        """`row` must be locked. With no caller, the hub refreshes for itself."""
+        if row.refresh_id is None:
+            owner = caller or Caller(user_id=row.user_id, organization_id=row.organization_id)
+            kind = self.asked if caller else self.automatic
+            row.refresh_id = self._ledger.add(tx, self._ledger.new(kind, owner, target=row.key))
+        return row.refresh_id
+
+    async def _run(self, run: Run) -> Outcome:
+        its_turn = partial(_its_turn, execution=run.execution)
+        try:
+            row = await self._db.read(its_turn)
+            grant = self._sign_ins.grant(row)
+            if grant is None:
+                raise Problem("NotSignedIn")
+            if row.provider_changed:
+                raise Problem("ProviderChanged")
+            if not grant.can_refresh:
+                raise Problem("NoRefreshToken")
+            grant = await self._context.providers.refresh(grant, partial(run.mark, also=[its_turn]))
+        except Problem as problem:
+            return problem.failing()
+        except ReplyLost as lost:
+            return Unknown(lost)
+        landing = partial(self._land, execution=run.execution, grant=grant)
+        return await landed(self._db, its_turn, landing, _REFRESHED)
+
+    def _land(self, tx: Tx, execution: Execution, grant: Grant) -> None:
+        row = self._sign_ins.lock(tx, execution.target or "")
+        if row.refresh_id == execution.id:
+            cleanup_ids = self._sign_ins.retire_grant(tx, row)
+            self._sign_ins.install(tx, row, grant)
+        else:
+            cleanup_ids = [self._cleanups.save(tx, row, grant)]
+        self._cleanups.credit(tx, execution.id, cleanup_ids)
+
+    def _follow(self, execution: Execution) -> Sequence[Step]:
+        def update_sign_in(tx: Tx) -> None:
+            row = self._sign_ins.lock(tx, execution.target or "")
+            if row.refresh_id != execution.id:
+                return
+            if execution.ended:
+                row.refresh_id = None
+            if execution.failure_category in _SPOILING:
+                row.suspended = True
+                self._sign_ins.announce(tx, row)
+            if execution.failure_category == "ClientRejected":
+                row.sealed_registration = None
+
+        return [update_sign_in] if execution.settled else []
+
+
+def _its_turn(tx: Tx, execution: Execution) -> SignInRow:
+    row = tx.get(SignInRow, execution.target)
+    if row is None or row.refresh_id != execution.id:
+        raise Problem("Superseded")
+    return row

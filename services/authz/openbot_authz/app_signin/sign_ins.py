@@ -1,0 +1,119 @@
+"""A connection's sign-in: its tokens, and the epoch that fences everything begun before its last change."""
+
+from functools import partial
+
+from openbot_authz.app_signin.cleanups import Cleanups
+from openbot_authz.app_signin.context import Context
+from openbot_authz.app_signin.flows import Flows
+from openbot_authz.app_signin.records import Grant, Offer
+from openbot_authz.tables.app_signin import SignInRow
+from openbot_protos.authz.v1 import app_credentials_pb2 as pb
+from openbot_runtime.database import Tx
+from openbot_runtime.ids import now
+from openbot_runtime.scopes.hints import SIGN_IN_CHANGED
+
+
+def key_of(user_id: str, connection_id: str) -> str:
+    """The user is part of it, since users choose the ids of manual connections."""
+    return f"{user_id} {connection_id}"
+
+
+def state_of(row: SignInRow) -> pb.SignInState.ValueType:
+    if row.provider_changed:
+        return pb.SIGN_IN_STATE_PROVIDER_CHANGED
+    if row.sealed_grant is None:
+        return pb.SIGN_IN_STATE_SIGNED_OUT
+    if row.suspended:
+        return pb.SIGN_IN_STATE_SUSPENDED
+    if row.ends_at is not None and row.ends_at <= now():
+        return pb.SIGN_IN_STATE_EXPIRED
+    return pb.SIGN_IN_STATE_SIGNED_IN
+
+
+def to_message(row: SignInRow) -> pb.SignIn:
+    return pb.SignIn(
+        connection_id=row.key.partition(" ")[2],
+        state=state_of(row),
+        epoch=row.epoch,
+        scopes=row.scopes.split(),
+        id=row.sign_in_id,
+    )
+
+
+class SignIns:
+    def __init__(self, context: Context, flows: Flows, cleanups: Cleanups) -> None:
+        self._node = context.node
+        self._flows = flows
+        self._cleanups = cleanups
+
+    async def read(self, key: str) -> SignInRow:
+        return await self._node.db.read(lambda tx: tx.get(SignInRow, key)) or _blank(key)
+
+    def lock(self, tx: Tx, key: str) -> SignInRow:
+        tx.lock(key)
+        row = tx.get(SignInRow, key, populate_existing=True) or _blank(key)
+        tx.add(row)
+        return row
+
+    def announce(self, tx: Tx, row: SignInRow) -> None:
+        tx.after(partial(self._node.bus.publish, SIGN_IN_CHANGED, row.key))
+
+    def grant(self, row: SignInRow) -> Grant | None:
+        return Grant.open(self._node.sealer, row.sealed_grant, row.key) if row.sealed_grant else None
+
+    def known_offer(self, row: SignInRow, url: str) -> Offer | None:
+        offer = Offer.open(self._node.sealer, row.sealed_provider, row.key) if row.sealed_provider else None
+        return offer if offer and offer.url == url else None
+
+    def compare_offer(self, tx: Tx, row: SignInRow, offer: Offer) -> None:
+        """The first one seen is what the user has accepted, until they review the App again."""
+        known = self.known_offer(row, offer.url)
+        if known and known.differs_from(offer):
+            row.provider_changed = True
+            self.announce(tx, row)
+        elif known != offer:
+            row.sealed_provider = offer.seal(self._node.sealer, row.key)
+
+    def install(self, tx: Tx, row: SignInRow, grant: Grant) -> None:
+        row.sealed_grant = grant.seal(self._node.sealer, row.key)
+        row.version += 1
+        row.client_key = grant.party.client_key
+        row.scopes = " ".join(grant.scopes)
+        row.ends_at = None if grant.can_refresh else grant.expires_at
+        row.suspended = False
+        self.announce(tx, row)
+
+    def retire_grant(self, tx: Tx, row: SignInRow) -> list[str]:
+        """Hands the present tokens to the sign-in's one clean-up, so that refreshes do not pile them up."""
+        grant = self.grant(row)
+        if grant is None:
+            return []
+        row.cleanup_id = self._cleanups.save(tx, row, grant, joining=row.cleanup_id)
+        return [row.cleanup_id]
+
+    def end(self, tx: Tx, row: SignInRow) -> list[str]:
+        """Raises the epoch, and ends the sign-in with all that was begun under it. Gives its clean-up."""
+        cleanup_ids = self.retire_grant(tx, row)
+        if row.client_key:
+            self._cleanups.release(tx, row.client_key)
+        work = [row.refresh_id]
+        for flow in self._flows.open_ones(tx, row.key):
+            work.append(flow.execution_id)
+            self._flows.end(tx, flow, "Cancelled", "Superseded")
+        row.epoch += 1
+        row.sealed_grant = row.client_key = row.ends_at = row.refresh_id = row.cleanup_id = None
+        row.sign_in_id, row.scopes, row.suspended = "", "", False
+        self.announce(tx, row)
+        for execution_id in filter(None, work):
+            self._supersede(tx, execution_id)
+        return cleanup_ids
+
+    def _supersede(self, tx: Tx, execution_id: str) -> None:
+        # What a node holds finds out by itself. Locking it here would be against the lock order.
+        execution = self._node.ledger.get(tx, execution_id)
+        if execution and execution.node_id is None:
+            self._node.ledger.fail(tx, execution_id, "Superseded", "The sign-in ended or was replaced.")
+
+
+def _blank(key: str) -> SignInRow:
+    return SignInRow(key=key, user_id=key.partition(" ")[0])

@@ -1,0 +1,77 @@
+from sqlmodel import Field
+
+from openbot_runtime.database import Table
+
+
+class SignInRow(Table, table=True):
+    """What authz knows of one connection. It outlives the connection, so that its epoch never falls."""
+
+    __tablename__ = "app_sign_ins"
+
+    # The user's id, a space, and the connection's id. It is also the target of the sign-in's executions.
+    key: str = Field(primary_key=True)
+    user_id: str = Field(index=True)
+    organization_id: str = ""
+    epoch: int = 0
+    sealed_provider: bytes | None = None
+    provider_changed: bool = False
+    # A dynamic registration that the provider has shown it still knows.
+    sealed_registration: bytes | None = None
+
+    # The rest describes the present sign-in.
+    sign_in_id: str = ""
+    sealed_grant: bytes | None = None
+    # Rises with every new access token.
+    version: int = 0
+    client_key: str | None = Field(default=None, index=True)
+    scopes: str = ""
+    # When the sign-in is over, for want of a refresh token.
+    ends_at: int | None = None
+    suspended: bool = False
+    # The one refresh that may send the refresh token and install its reply.
+    refresh_id: str | None = None
+    # The clean-up that collects this sign-in's old tokens.
+    cleanup_id: str | None = None
+
+
+class FlowRow(Table, table=True):
+    __tablename__ = "app_sign_in_flows"
+
+    id: str = Field(primary_key=True)
+    sign_in_key: str = Field(index=True)
+    user_id: str
+    organization_id: str
+    token_id: str
+    state_hash: bytes = Field(unique=True)
+    status: str = "Waiting"
+    problem: str | None = None
+    # Unset once the flow has ended, and so no longer holds up clean-ups.
+    client_key: str | None = Field(index=True)
+    execution_id: str | None = None
+    sealed_details: bytes
+    created_at: int
+    expires_at: int
+    # When to expire it or, once it has ended, to delete it. Unset while an execution has it.
+    sweep_at: int | None = Field(index=True)
+
+
+class CleanupRow(Table, table=True):
+    """Tokens that are still to be revoked. Its id is that of its execution."""
+
+    __tablename__ = "app_cleanups"
+
+    id: str = Field(primary_key=True)
+    client_key: str = Field(index=True)
+    # No code is exchanged for this client meanwhile, since the provider might revoke the new tokens too.
+    revoking: bool = False
+    sealed_grants: bytes
+
+
+class CleanupSourceRow(Table, table=True):
+    """The clean-ups that an execution, of this service or of another, left behind."""
+
+    __tablename__ = "app_cleanup_sources"
+
+    execution_id: str = Field(primary_key=True)
+    # Separated by spaces.
+    cleanup_ids: str
