@@ -23,7 +23,7 @@ FlowStatus = Literal["Waiting", "Received", "Processing", "Succeeded", "Cancelle
 class BeginAuthorization(Command):
     revision: Annotated[int, Field(ge=0)]
     """The connection's present revision."""
-    scopes: Scopes = []
+    scopes: Scopes = Field(default=[])
     """Empty means those that the App asks for."""
     return_to: Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)] = "/"
     """A path on the hub, or a URL on a client origin or on loopback."""

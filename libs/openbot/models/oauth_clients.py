@@ -8,7 +8,9 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from openbot.models.authorizations import Scopes
 from openbot.models.base import Input, Omittable
 
-_Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000, pattern=r"^[^\x00-\x1f\x7f]*$")]
+_Text = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=2000, pattern=r"^[^\x00-\x1f\x7f]*$")
+]
 _SET_BY_THE_HUB = frozenset(
     {"client_id", "client_secret", "code", "code_challenge", "code_challenge_method", "code_verifier"}
     | {"grant_type", "redirect_uri", "refresh_token", "resource", "response_type", "scope", "state"}
@@ -42,13 +44,13 @@ class OAuthClient(Input):
     """Only in replies."""
     token_endpoint_auth_method: Literal["client_secret_basic", "client_secret_post", "none"] | None = None
     """By default, one that the provider advertises."""
-    app_origins: Annotated[list[Annotated[_Text, AfterValidator(_origin)]], Field(max_length=100)] = []
+    app_origins: list[Annotated[_Text, AfterValidator(_origin)]] = Field(default=[], max_length=100)
     """Only Apps on these origins get this entry. Empty means any App that names the issuer."""
-    scopes: Scopes = []
+    scopes: Scopes = Field(default=[])
     """Asked for in place of those that the App suggests."""
-    authorization_params: _Params = {}
+    authorization_params: _Params = Field(default={})
     """Added to the sign-in link, such as `access_type` or `audience`."""
-    token_params: _Params = {}
+    token_params: _Params = Field(default={})
     """Added to token requests."""
     resource: _Text | None = None
     """Sent in place of the App's own `resource`."""

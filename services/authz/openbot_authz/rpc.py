@@ -16,4 +16,10 @@ async def assemble(node: Node) -> list[Servicer]:
     if token := node.settings.admin_token:
         await node.db.write(partial(ensure_admin, secret=token.get_secret_value().strip()))
     settings = Settings(node)
-    return [Accounts(node), Directory(node, settings), settings, Sessions(node), *assemble_app_sign_in(node, settings)]
+    return [
+        Accounts(node),
+        Directory(node, settings),
+        settings,
+        Sessions(node),
+        *assemble_app_sign_in(node, settings),
+    ]

@@ -30,7 +30,9 @@ class Actions:
     def _own(self, tx: Tx, execution: Execution) -> pb.AuthorizationAction:
         action = pb.AuthorizationAction(
             execution=execution.to_message(),
-            cleanup_executions=[each.to_message() for each in self._cleanups.credited_to(tx, execution.id) or []],
+            cleanup_executions=[
+                each.to_message() for each in self._cleanups.credited_to(tx, execution.id) or []
+            ],
         )
         saved = self._ledger.payload(tx, execution.id, "result") if execution.ended else None
         if saved and execution.status == "completed":

@@ -35,7 +35,9 @@ class Callbacks:
     def receive(self, tx: Tx, query: str, browser_user_id: str) -> pb.ReceiveCallbackResponse:
         pairs = parse_qsl(query, keep_blank_values=True)
         answer = dict(pairs)
-        flow_id = tx.exec(select(FlowRow.id).filter_by(state_hash=hash_state(answer.get("state", "")))).first()
+        flow_id = tx.exec(
+            select(FlowRow.id).filter_by(state_hash=hash_state(answer.get("state", "")))
+        ).first()
         flow = self._flows.lock(tx, flow_id) if flow_id else None
         if flow is None:
             raise AuthorizationFlowNotFound(message="This sign-in link is unknown or too old. Begin again.")
@@ -53,7 +55,9 @@ class Callbacks:
         if brought_code and is_stranger:
             self._flows.end(tx, flow, "Failed", "WrongUser")
         elif brought_code and browser_user_id:
-            original = Caller(user_id=flow.user_id, organization_id=flow.organization_id, token_id=flow.token_id)
+            original = Caller(
+                user_id=flow.user_id, organization_id=flow.organization_id, token_id=flow.token_id
+            )
             self._exchange.add(tx, flow, original)
             proof = None if return_to.is_on_hub(details.return_to) else details.proof
         elif brought_code:

@@ -7,7 +7,7 @@ the same issuer and client id. It waits with no timer: whatever lets go of a cli
 from collections.abc import Sequence
 from functools import partial
 
-from sqlmodel import col, delete, select, update
+from sqlmodel import col, delete, select
 
 from openbot_authz.app_signin.context import Context
 from openbot_authz.app_signin.problems import Problem
@@ -16,7 +16,7 @@ from openbot_authz.tables.app_signin import CleanupRow, CleanupSourceRow, FlowRo
 from openbot_protos.authz.v1.app_authorizations_pb2 import AuthorizationResult as Result
 from openbot_protos.common.v1.common_pb2 import Caller
 from openbot_runtime.database import Tx
-from openbot_runtime.ledger import Done, Execution, Kind, Outcome, Retry, Run, Wait
+from openbot_runtime.ledger import Done, Execution, ExecutionRow, Kind, Outcome, Retry, Run, Wait
 
 REVOKED = Result(revoked=Result.Revoked())
 LOCAL_ONLY = Result(local_only=Result.LocalOnly())
@@ -54,7 +54,14 @@ class Cleanups:
         self._ledger.add(tx, self._ledger.new(self._waking, None), client_key.encode())
 
     def is_revoking(self, tx: Tx, client_key: str) -> bool:
-        return tx.exec(select(CleanupRow.id).filter_by(client_key=client_key, revoking=True)).first() is not None
+        """No code may be exchanged meanwhile, since the provider might revoke the new tokens too.
+
+        A clean-up is claimed before it looks for flows, and a flow is saved before it asks this, so one of
+        the two always sees the other.
+        """
+        held = select(ExecutionRow.id).where(col(ExecutionRow.node_id).is_not(None))
+        query = select(CleanupRow.id).where(col(CleanupRow.id).in_(held)).filter_by(client_key=client_key)
+        return tx.exec(query.limit(1)).first() is not None
 
     def unended(self, tx: Tx, sign_in_key: str) -> list[str]:
         return [each.id for each in self._ledger.unended(tx, sign_in_key) if each.kind == self._kind.name]
@@ -81,20 +88,17 @@ class Cleanups:
                 result.SerializeToString(), also=[lambda tx: tx.exec(delete(CleanupRow).filter_by(id=run.id))]
             )
 
-        stand_down = [partial(_set_revoking, cleanup_id=run.id, revoking=False)]
-        # Announced before the check, while an exchange is announced by its flow: one of the two sees the other.
-        await run.write(partial(_set_revoking, cleanup_id=run.id, revoking=True))
         shared, grants = await self._db.read(read)
         if not grants[-1].can_revoke:
             return finish(LOCAL_ONLY)
         if shared:
-            return Wait("shared_client", also=stand_down)
+            return Wait("shared_client")
         try:
             return finish(REVOKED if await self._context.providers.revoke(grants) else LOCAL_ONLY)
         except Problem:
             if run.execution.attempt >= _MOST_ATTEMPTS:
                 return finish(LOCAL_ONLY)
-            return Retry(longest_pause=3600, first_pause=1, also=stand_down)
+            return Retry(longest_pause=3600, first_pause=1)
 
     async def _wake(self, run: Run) -> Outcome:
         client_key = run.input.decode()
@@ -119,7 +123,3 @@ def _is_in_use(tx: Tx, client_key: str) -> bool:
     flows = select(FlowRow.id).filter_by(client_key=client_key).limit(1)
     sign_ins = select(SignInRow.key).filter_by(client_key=client_key).limit(1)
     return any(tx.exec(query).first() for query in (flows, sign_ins))
-
-
-def _set_revoking(tx: Tx, cleanup_id: str, revoking: bool) -> None:
-    tx.exec(update(CleanupRow).where(col(CleanupRow.id) == cleanup_id).values(revoking=revoking))

@@ -31,7 +31,9 @@ class Credentials(Servicer, serves="openbot.authz.v1.AppCredentialService"):
 
     async def list_sign_ins(self, request: pb.ListSignInsRequest) -> pb.ListSignInsResponse:
         query = select(SignInRow).filter_by(user_id=request.user_id)
-        return pb.ListSignInsResponse(items=map(to_message, await self._db.read(lambda tx: tx.exec(query).all())))
+        return pb.ListSignInsResponse(
+            items=map(to_message, await self._db.read(lambda tx: tx.exec(query).all()))
+        )
 
     async def get_access_token(self, request: pb.GetAccessTokenRequest) -> pb.GetAccessTokenResponse:
         row, grant = await self._read(request)
@@ -113,6 +115,10 @@ def _is_past(moment: int | None) -> bool:
     return moment is not None and moment <= now()
 
 
-def _reply(row: SignInRow, grant: Grant | None = None, renew_at: int | None = None) -> pb.GetAccessTokenResponse:
-    token = grant and pb.AccessToken(secret=grant.access_token, version=row.version, renew_at=renew_at)
+def _reply(
+    row: SignInRow, grant: Grant | None = None, renew_at: int | None = None
+) -> pb.GetAccessTokenResponse:
+    token = (
+        pb.AccessToken(secret=grant.access_token, version=row.version, renew_at=renew_at) if grant else None
+    )
     return pb.GetAccessTokenResponse(sign_in=to_message(row), token=token)

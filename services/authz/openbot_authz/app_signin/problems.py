@@ -60,7 +60,9 @@ class Problem(Exception):
         return Fail(self.reason, self, also=also)
 
     def to_message(self, redirect_uri: str) -> AuthorizationProblem:
-        message = _MESSAGES.get(self.reason, "The hub failed. A platform admin can read why under the error's id.")
+        message = _MESSAGES.get(
+            self.reason, "The hub failed. A platform admin can read why under the error's id."
+        )
         return AuthorizationProblem(
             reason=self.reason,
             message=f"{message.format(redirect_uri=redirect_uri)} {self.detail}".strip(),

@@ -29,7 +29,8 @@ def checked(return_to: str, settings: Settings) -> str:
             ):
                 return f"{origin}{rest}"
     raise InvalidInput.at(
-        "returnTo", "must be a path that starts with one slash, or a URL on loopback or in OPENBOT_CLIENT_ORIGINS"
+        "returnTo",
+        "must be a path that starts with one slash, or a URL on loopback or in OPENBOT_CLIENT_ORIGINS",
     )
 
 
@@ -42,7 +43,9 @@ def location(return_to: str, flow_id: str, proof: str | None) -> str:
     parts = urlsplit(return_to)
     query = [pair for pair in parse_qsl(parts.query, keep_blank_values=True) if pair[0] != "authorization"]
     fragment = f"proof={proof}" if proof else parts.fragment
-    return urlunsplit(parts._replace(query=urlencode([*query, ("authorization", flow_id)]), fragment=fragment))
+    return urlunsplit(
+        parts._replace(query=urlencode([*query, ("authorization", flow_id)]), fragment=fragment)
+    )
 
 
 def _is_path(text: str) -> bool:

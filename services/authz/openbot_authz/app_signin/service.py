@@ -59,7 +59,9 @@ class Authorizations(Servicer, serves="openbot.authz.v1.AppAuthorizationService"
         self._callbacks = Callbacks(context, sign_ins, flows, Exchange(context, sign_ins, flows, cleanups))
         self._actions = Actions(context, cleanups)
 
-    async def begin_authorization(self, request: pb.BeginAuthorizationRequest) -> pb.BeginAuthorizationResponse:
+    async def begin_authorization(
+        self, request: pb.BeginAuthorizationRequest
+    ) -> pb.BeginAuthorizationResponse:
         def begin(tx: Tx) -> str:
             checked = pb.BeginAuthorizationRequest.FromString(request.SerializeToString())
             checked.return_to = return_to.checked(request.return_to, self._node.settings)

@@ -17,6 +17,68 @@ def upgrade() -> None:
 
 def create_tables() -> None:
     op.create_table(
+        "app_cleanup_sources",
+        sa.Column("execution_id", TEXT, nullable=False),
+        sa.Column("cleanup_ids", TEXT, nullable=False),
+        sa.PrimaryKeyConstraint("execution_id"),
+    )
+    op.create_table(
+        "app_cleanups",
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("client_key", TEXT, nullable=False),
+        sa.Column("sealed_grants", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_app_cleanups_client_key"), "app_cleanups", ["client_key"], unique=False)
+    op.create_table(
+        "app_sign_in_flows",
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("sign_in_key", TEXT, nullable=False),
+        sa.Column("user_id", TEXT, nullable=False),
+        sa.Column("organization_id", TEXT, nullable=False),
+        sa.Column("token_id", TEXT, nullable=False),
+        sa.Column("state_hash", sa.LargeBinary(), nullable=False),
+        sa.Column("status", TEXT, nullable=False),
+        sa.Column("problem", TEXT, nullable=True),
+        sa.Column("client_key", TEXT, nullable=True),
+        sa.Column("execution_id", TEXT, nullable=True),
+        sa.Column("sealed_details", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", INTEGER, nullable=False),
+        sa.Column("expires_at", INTEGER, nullable=False),
+        sa.Column("sweep_at", INTEGER, nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("state_hash"),
+    )
+    op.create_index(
+        op.f("ix_app_sign_in_flows_client_key"), "app_sign_in_flows", ["client_key"], unique=False
+    )
+    op.create_index(
+        op.f("ix_app_sign_in_flows_sign_in_key"), "app_sign_in_flows", ["sign_in_key"], unique=False
+    )
+    op.create_index(op.f("ix_app_sign_in_flows_sweep_at"), "app_sign_in_flows", ["sweep_at"], unique=False)
+    op.create_table(
+        "app_sign_ins",
+        sa.Column("key", TEXT, nullable=False),
+        sa.Column("user_id", TEXT, nullable=False),
+        sa.Column("organization_id", TEXT, nullable=False),
+        sa.Column("epoch", INTEGER, nullable=False),
+        sa.Column("sealed_provider", sa.LargeBinary(), nullable=True),
+        sa.Column("provider_changed", sa.Boolean(), nullable=False),
+        sa.Column("sealed_registration", sa.LargeBinary(), nullable=True),
+        sa.Column("sign_in_id", TEXT, nullable=False),
+        sa.Column("sealed_grant", sa.LargeBinary(), nullable=True),
+        sa.Column("version", INTEGER, nullable=False),
+        sa.Column("client_key", TEXT, nullable=True),
+        sa.Column("scopes", TEXT, nullable=False),
+        sa.Column("ends_at", INTEGER, nullable=True),
+        sa.Column("suspended", sa.Boolean(), nullable=False),
+        sa.Column("refresh_id", TEXT, nullable=True),
+        sa.Column("cleanup_id", TEXT, nullable=True),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index(op.f("ix_app_sign_ins_client_key"), "app_sign_ins", ["client_key"], unique=False)
+    op.create_index(op.f("ix_app_sign_ins_user_id"), "app_sign_ins", ["user_id"], unique=False)
+    op.create_table(
         "organizations",
         sa.Column("id", TEXT, nullable=False),
         sa.Column("name", TEXT, nullable=False),

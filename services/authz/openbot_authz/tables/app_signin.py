@@ -62,8 +62,6 @@ class CleanupRow(Table, table=True):
 
     id: str = Field(primary_key=True)
     client_key: str = Field(index=True)
-    # No code is exchanged for this client meanwhile, since the provider might revoke the new tokens too.
-    revoking: bool = False
     sealed_grants: bytes
 
 

@@ -57,7 +57,9 @@ async def receive_authorization_callback(request: Request, host: TheHost, authz:
             browser = await host.directory.authenticate(cookie, session=True)
     query = request.scope["query_string"].decode(errors="replace")
     reply = await authz.ReceiveCallback(pb.ReceiveCallbackRequest(browser=browser, query=query))
-    response = Response(status_code=302, headers={"Location": reply.location, "Referrer-Policy": "no-referrer"})
+    response = Response(
+        status_code=302, headers={"Location": reply.location, "Referrer-Policy": "no-referrer"}
+    )
     if reply.proof and browser is None:
         response.set_cookie(
             _PROOF_COOKIE,

@@ -60,7 +60,9 @@ async def find_offer(egress: Egress, url: str, named: str | None) -> Offer | Non
         except EgressError as error:
             raise Problem("AppUnreachable", detail=error.message) from error
         document = json_object(reply.body) if reply.status == 200 else {}
-        if issuers := list(dict.fromkeys(filter(_ISSUER.fullmatch, _texts(document, "authorization_servers")))):
+        if issuers := list(
+            dict.fromkeys(filter(_ISSUER.fullmatch, _texts(document, "authorization_servers")))
+        ):
             scopes = clean_scopes(_texts(document, "scopes_supported"))
             return Offer(url=url, metadata_url=metadata_url, issuers=issuers[:_MOST_ISSUERS], scopes=scopes)
         if reply.status >= 500 or reply.status == 429:

@@ -47,7 +47,12 @@ class Providers:
         return await offers.find_offer(self._egress, url, named or (known.metadata_url if known else None))
 
     async def request(
-        self, offer: Offer, issuer: str, chosen: Sequence[str], needed: Sequence[str], reusable: Registration | None
+        self,
+        offer: Offer,
+        issuer: str,
+        chosen: Sequence[str],
+        needed: Sequence[str],
+        reusable: Registration | None,
     ) -> Request:
         """`chosen` are the scopes that the user named, and `needed` those that the App did."""
         entry = entry_for(await self._context.oauth_clients(), issuer, offer.url)
@@ -87,7 +92,9 @@ class Providers:
         # The callback has checked the real `iss`, and the flow has a lifetime of its own.
         callback = f"{pending.redirect_uri}?{urlencode({'code': code, 'state': pending.state, 'iss': server.issuer})}"
         pending = pending.model_copy(update={"expires_at": float("inf")})
-        return await _granted(self._steps.finish_authorization(step, pending, callback), request.party, transport)
+        return await _granted(
+            self._steps.finish_authorization(step, pending, callback), request.party, transport
+        )
 
     async def refresh(self, grant: Grant, before_send: BeforeSend) -> Grant:
         tokens = Tokens.model_validate_json(grant.tokens_json)
@@ -123,14 +130,18 @@ class Providers:
     ) -> Discovery:
         step = self._step(offer.url, issuer, entry, transport, listed=offer.metadata_url is not None)
         where = {"resource_metadata": offer.metadata_url} if offer.metadata_url else {}
-        discovery = await self._steps.discover(replace(step, challenge=Challenge(server_url=offer.url, params=where)))
+        discovery = await self._steps.discover(
+            replace(step, challenge=Challenge(server_url=offer.url, params=where))
+        )
         if entry.pinned_issuer:
             published = transport.last_document.get("issuer")
             if not any(same_issuer(str(published), name) for name in (entry.pinned_issuer, issuer)):
                 raise Problem("IssuerMismatch", issuer=issuer)
         return discovery
 
-    def _reusable(self, saved: Registration | None, issuer: str, scopes: Sequence[str]) -> RegisteredClient | None:
+    def _reusable(
+        self, saved: Registration | None, issuer: str, scopes: Sequence[str]
+    ) -> RegisteredClient | None:
         if saved is None or saved.redirect_uri != self._context.redirect_uri:
             return None
         client = RegisteredClient.model_validate_json(saved.client_json)
@@ -139,7 +150,9 @@ class Providers:
         covers = not isinstance(allowed, str) or set(scopes) <= set(allowed.split())
         return client if client.issuer == issuer and lasts and covers else None
 
-    async def _step_as(self, party: Party, transport: ProviderTransport, methods: Sequence[str]) -> StepContext:
+    async def _step_as(
+        self, party: Party, transport: ProviderTransport, methods: Sequence[str]
+    ) -> StepContext:
         """The operator's secret is read afresh, so that it can be rotated."""
         entry = entry_for(await self._context.oauth_clients(), party.issuer, party.url)
         return self._step(party.url, party.issuer, entry, transport, methods)
@@ -157,7 +170,9 @@ class Providers:
         document = self._context.metadata_url
         return StepContext(
             server_url=url,
-            settings=server_settings(entry, issuer, self._context.redirect_uri, listed=listed, methods=methods),
+            settings=server_settings(
+                entry, issuer, self._context.redirect_uri, listed=listed, methods=methods
+            ),
             client_name=CLIENT_NAME,
             client_metadata_url=document if URL(document).scheme == "https" else None,
             http_client_factory=transport.client,
