@@ -1,0 +1,1 @@
+"""The connections service: drafts, connections, their capabilities and their scopes."""

@@ -26,7 +26,7 @@ from openbot_protos.connections.v1 import drafts_pb2 as openbot_dot_connections_
 from openbot_protos.connections.v1 import offers_pb2 as openbot_dot_connections_dot_v1_dot_offers__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#openbot/connections/v1/scopes.proto\x12\x16openbot.connections.v1\x1a#openbot/connections/v1/drafts.proto\x1a#openbot/connections/v1/offers.proto\"\xef\x01\n\x07\x41\x64\x64ress\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x34\n\ttransport\x18\x02 \x01(\x0e\x32!.openbot.connections.v1.Transport\x12=\n\x07headers\x18\x03 \x03(\x0b\x32,.openbot.connections.v1.Address.HeadersEntry\x12\x1d\n\x10protocol_version\x18\x04 \x01(\tH\x00\x88\x01\x01\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x13\n\x11_protocol_version\"H\n\x07Refusal\x12\x11\n\tchallenge\x18\x01 \x01(\t\x12\x0e\n\x06scopes\x18\x02 \x03(\t\x12\x1a\n\x12insufficient_scope\x18\x03 \x01(\x08\"r\n\x10OpenScopeRequest\x12\x11\n\tholder_id\x18\x01 \x01(\t\x12\x10\n\x08scope_id\x18\x02 \x01(\t\x12\x0f\n\x07user_id\x18\x03 \x01(\t\x12\x15\n\rconnection_id\x18\x04 \x01(\t\x12\x11\n\tfor_check\x18\x05 \x01(\x08\"\x82\x01\n\x11OpenScopeResponse\x12\x30\n\x07\x61\x64\x64ress\x18\x01 \x01(\x0b\x32\x1f.openbot.connections.v1.Address\x12\x13\n\x0b\x65ndpoint_id\x18\x02 \x01(\t\x12\x12\n\nsign_in_id\x18\x03 \x01(\t\x12\x12\n\naccount_id\x18\x04 \x01(\t\"5\n\x11RenewLeaseRequest\x12\x11\n\tholder_id\x18\x01 \x01(\t\x12\r\n\x05\x66irst\x18\x02 \x01(\x08\"o\n\x12RenewLeaseResponse\x12\x0c\n\x04lost\x18\x01 \x01(\x08\x12\x15\n\rlease_seconds\x18\x02 \x01(\x01\x12\x19\n\x11retired_scope_ids\x18\x03 \x03(\t\x12\x19\n\x11\x63losing_scope_ids\x18\x04 \x03(\t\")\n\x14ReleaseScopesRequest\x12\x11\n\tscope_ids\x18\x01 \x03(\t\"\x17\n\x15ReleaseScopesResponse\"n\n\x14ReportRefusalRequest\x12\x10\n\x08scope_id\x18\x01 \x01(\t\x12\x12\n\naccount_id\x18\x02 \x01(\t\x12\x30\n\x07refusal\x18\x03 \x01(\x0b\x32\x1f.openbot.connections.v1.Refusal\"\x17\n\x15ReportRefusalResponse\"i\n\x19ReportCapabilitiesRequest\x12\x10\n\x08scope_id\x18\x01 \x01(\t\x12:\n\x0c\x63\x61pabilities\x18\x02 \x01(\x0b\x32$.openbot.connections.v1.Capabilities\"\x1c\n\x1aReportCapabilitiesResponse2\xae\x04\n\x0cScopeService\x12`\n\tOpenScope\x12(.openbot.connections.v1.OpenScopeRequest\x1a).openbot.connections.v1.OpenScopeResponse\x12\x63\n\nRenewLease\x12).openbot.connections.v1.RenewLeaseRequest\x1a*.openbot.connections.v1.RenewLeaseResponse\x12l\n\rReleaseScopes\x12,.openbot.connections.v1.ReleaseScopesRequest\x1a-.openbot.connections.v1.ReleaseScopesResponse\x12l\n\rReportRefusal\x12,.openbot.connections.v1.ReportRefusalRequest\x1a-.openbot.connections.v1.ReportRefusalResponse\x12{\n\x12ReportCapabilities\x12\x31.openbot.connections.v1.ReportCapabilitiesRequest\x1a\x32.openbot.connections.v1.ReportCapabilitiesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#openbot/connections/v1/scopes.proto\x12\x16openbot.connections.v1\x1a#openbot/connections/v1/drafts.proto\x1a#openbot/connections/v1/offers.proto\"\xef\x01\n\x07\x41\x64\x64ress\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x34\n\ttransport\x18\x02 \x01(\x0e\x32!.openbot.connections.v1.Transport\x12=\n\x07headers\x18\x03 \x03(\x0b\x32,.openbot.connections.v1.Address.HeadersEntry\x12\x1d\n\x10protocol_version\x18\x04 \x01(\tH\x00\x88\x01\x01\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x13\n\x11_protocol_version\"H\n\x07Refusal\x12\x11\n\tchallenge\x18\x01 \x01(\t\x12\x0e\n\x06scopes\x18\x02 \x03(\t\x12\x1a\n\x12insufficient_scope\x18\x03 \x01(\x08\"r\n\x10OpenScopeRequest\x12\x11\n\tholder_id\x18\x01 \x01(\t\x12\x10\n\x08scope_id\x18\x02 \x01(\t\x12\x0f\n\x07user_id\x18\x03 \x01(\t\x12\x15\n\rconnection_id\x18\x04 \x01(\t\x12\x11\n\tfor_check\x18\x05 \x01(\x08\"\x9a\x01\n\x11OpenScopeResponse\x12\x30\n\x07\x61\x64\x64ress\x18\x01 \x01(\x0b\x32\x1f.openbot.connections.v1.Address\x12\x13\n\x0b\x65ndpoint_id\x18\x02 \x01(\t\x12\x12\n\nsign_in_id\x18\x03 \x01(\t\x12\x12\n\naccount_id\x18\x04 \x01(\t\x12\x16\n\x0e\x63onfigured_url\x18\x05 \x01(\t\"&\n\x11RenewLeaseRequest\x12\x11\n\tholder_id\x18\x01 \x01(\t\"t\n\x12RenewLeaseResponse\x12\x11\n\tholder_id\x18\x01 \x01(\t\x12\x15\n\rlease_seconds\x18\x02 \x01(\x01\x12\x19\n\x11retired_scope_ids\x18\x03 \x03(\t\x12\x19\n\x11\x63losing_scope_ids\x18\x04 \x03(\t\")\n\x14ReleaseScopesRequest\x12\x11\n\tscope_ids\x18\x01 \x03(\t\"\x17\n\x15ReleaseScopesResponse\"n\n\x14ReportRefusalRequest\x12\x10\n\x08scope_id\x18\x01 \x01(\t\x12\x12\n\naccount_id\x18\x02 \x01(\t\x12\x30\n\x07refusal\x18\x03 \x01(\x0b\x32\x1f.openbot.connections.v1.Refusal\"\x17\n\x15ReportRefusalResponse\"|\n\x19ReportCapabilitiesRequest\x12\x10\n\x08scope_id\x18\x01 \x01(\t\x12:\n\x0c\x63\x61pabilities\x18\x02 \x01(\x0b\x32$.openbot.connections.v1.Capabilities\x12\x11\n\tlisted_at\x18\x03 \x01(\x03\"\x1c\n\x1aReportCapabilitiesResponse2\xae\x04\n\x0cScopeService\x12`\n\tOpenScope\x12(.openbot.connections.v1.OpenScopeRequest\x1a).openbot.connections.v1.OpenScopeResponse\x12\x63\n\nRenewLease\x12).openbot.connections.v1.RenewLeaseRequest\x1a*.openbot.connections.v1.RenewLeaseResponse\x12l\n\rReleaseScopes\x12,.openbot.connections.v1.ReleaseScopesRequest\x1a-.openbot.connections.v1.ReleaseScopesResponse\x12l\n\rReportRefusal\x12,.openbot.connections.v1.ReportRefusalRequest\x1a-.openbot.connections.v1.ReportRefusalResponse\x12{\n\x12ReportCapabilities\x12\x31.openbot.connections.v1.ReportCapabilitiesRequest\x1a\x32.openbot.connections.v1.ReportCapabilitiesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,23 +44,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_OPENSCOPEREQUEST']._serialized_start=453
   _globals['_OPENSCOPEREQUEST']._serialized_end=567
   _globals['_OPENSCOPERESPONSE']._serialized_start=570
-  _globals['_OPENSCOPERESPONSE']._serialized_end=700
-  _globals['_RENEWLEASEREQUEST']._serialized_start=702
-  _globals['_RENEWLEASEREQUEST']._serialized_end=755
-  _globals['_RENEWLEASERESPONSE']._serialized_start=757
-  _globals['_RENEWLEASERESPONSE']._serialized_end=868
-  _globals['_RELEASESCOPESREQUEST']._serialized_start=870
-  _globals['_RELEASESCOPESREQUEST']._serialized_end=911
-  _globals['_RELEASESCOPESRESPONSE']._serialized_start=913
-  _globals['_RELEASESCOPESRESPONSE']._serialized_end=936
-  _globals['_REPORTREFUSALREQUEST']._serialized_start=938
-  _globals['_REPORTREFUSALREQUEST']._serialized_end=1048
-  _globals['_REPORTREFUSALRESPONSE']._serialized_start=1050
-  _globals['_REPORTREFUSALRESPONSE']._serialized_end=1073
-  _globals['_REPORTCAPABILITIESREQUEST']._serialized_start=1075
-  _globals['_REPORTCAPABILITIESREQUEST']._serialized_end=1180
-  _globals['_REPORTCAPABILITIESRESPONSE']._serialized_start=1182
-  _globals['_REPORTCAPABILITIESRESPONSE']._serialized_end=1210
-  _globals['_SCOPESERVICE']._serialized_start=1213
-  _globals['_SCOPESERVICE']._serialized_end=1771
+  _globals['_OPENSCOPERESPONSE']._serialized_end=724
+  _globals['_RENEWLEASEREQUEST']._serialized_start=726
+  _globals['_RENEWLEASEREQUEST']._serialized_end=764
+  _globals['_RENEWLEASERESPONSE']._serialized_start=766
+  _globals['_RENEWLEASERESPONSE']._serialized_end=882
+  _globals['_RELEASESCOPESREQUEST']._serialized_start=884
+  _globals['_RELEASESCOPESREQUEST']._serialized_end=925
+  _globals['_RELEASESCOPESRESPONSE']._serialized_start=927
+  _globals['_RELEASESCOPESRESPONSE']._serialized_end=950
+  _globals['_REPORTREFUSALREQUEST']._serialized_start=952
+  _globals['_REPORTREFUSALREQUEST']._serialized_end=1062
+  _globals['_REPORTREFUSALRESPONSE']._serialized_start=1064
+  _globals['_REPORTREFUSALRESPONSE']._serialized_end=1087
+  _globals['_REPORTCAPABILITIESREQUEST']._serialized_start=1089
+  _globals['_REPORTCAPABILITIESREQUEST']._serialized_end=1213
+  _globals['_REPORTCAPABILITIESRESPONSE']._serialized_start=1215
+  _globals['_REPORTCAPABILITIESRESPONSE']._serialized_end=1243
+  _globals['_SCOPESERVICE']._serialized_start=1246
+  _globals['_SCOPESERVICE']._serialized_end=1804
 # @@protoc_insertion_point(module_scope)

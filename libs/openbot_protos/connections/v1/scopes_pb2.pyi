@@ -140,11 +140,14 @@ class OpenScopeResponse(_message.Message):
     ENDPOINT_ID_FIELD_NUMBER: _builtins.int
     SIGN_IN_ID_FIELD_NUMBER: _builtins.int
     ACCOUNT_ID_FIELD_NUMBER: _builtins.int
+    CONFIGURED_URL_FIELD_NUMBER: _builtins.int
     endpoint_id: _builtins.str
     sign_in_id: _builtins.str
     """As in `Offer`."""
     account_id: _builtins.str
     """Authz's id for the sign-in, if there is one. Send no token that belongs to another."""
+    configured_url: _builtins.str
+    """The URL that tokens are bound to. `address` may have the target of a redirect."""
     @_builtins.property
     def address(self) -> Global___Address: ...
     def __init__(
@@ -154,10 +157,11 @@ class OpenScopeResponse(_message.Message):
         endpoint_id: _builtins.str = ...,
         sign_in_id: _builtins.str = ...,
         account_id: _builtins.str = ...,
+        configured_url: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["address", b"address"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["account_id", b"account_id", "address", b"address", "endpoint_id", b"endpoint_id", "sign_in_id", b"sign_in_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["account_id", b"account_id", "address", b"address", "configured_url", b"configured_url", "endpoint_id", b"endpoint_id", "sign_in_id", b"sign_in_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -168,19 +172,16 @@ class RenewLeaseRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     HOLDER_ID_FIELD_NUMBER: _builtins.int
-    FIRST_FIELD_NUMBER: _builtins.int
     holder_id: _builtins.str
-    first: _builtins.bool
-    """True until the holder has had a reply under this id."""
+    """Empty at first."""
     def __init__(
         self,
         *,
         holder_id: _builtins.str = ...,
-        first: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["first", b"first", "holder_id", b"holder_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["holder_id", b"holder_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -190,12 +191,12 @@ Global___RenewLeaseRequest: _TypeAlias = RenewLeaseRequest  # noqa: Y015
 class RenewLeaseResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    LOST_FIELD_NUMBER: _builtins.int
+    HOLDER_ID_FIELD_NUMBER: _builtins.int
     LEASE_SECONDS_FIELD_NUMBER: _builtins.int
     RETIRED_SCOPE_IDS_FIELD_NUMBER: _builtins.int
     CLOSING_SCOPE_IDS_FIELD_NUMBER: _builtins.int
-    lost: _builtins.bool
-    """The lease ran out and was taken away, with every scope. Go on under a new id."""
+    holder_id: _builtins.str
+    """Under a new id, every scope of the old one is gone."""
     lease_seconds: _builtins.float
     @_builtins.property
     def retired_scope_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -208,14 +209,14 @@ class RenewLeaseResponse(_message.Message):
     def __init__(
         self,
         *,
-        lost: _builtins.bool = ...,
+        holder_id: _builtins.str = ...,
         lease_seconds: _builtins.float = ...,
         retired_scope_ids: _abc.Iterable[_builtins.str] | None = ...,
         closing_scope_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["closing_scope_ids", b"closing_scope_ids", "lease_seconds", b"lease_seconds", "lost", b"lost", "retired_scope_ids", b"retired_scope_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["closing_scope_ids", b"closing_scope_ids", "holder_id", b"holder_id", "lease_seconds", b"lease_seconds", "retired_scope_ids", b"retired_scope_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -303,7 +304,10 @@ class ReportCapabilitiesRequest(_message.Message):
 
     SCOPE_ID_FIELD_NUMBER: _builtins.int
     CAPABILITIES_FIELD_NUMBER: _builtins.int
+    LISTED_AT_FIELD_NUMBER: _builtins.int
     scope_id: _builtins.str
+    listed_at: _builtins.int
+    """When the holder began to read them, so that an older list never replaces a newer one."""
     @_builtins.property
     def capabilities(self) -> _offers_pb2.Capabilities: ...
     def __init__(
@@ -311,10 +315,11 @@ class ReportCapabilitiesRequest(_message.Message):
         *,
         scope_id: _builtins.str = ...,
         capabilities: _offers_pb2.Capabilities | None = ...,
+        listed_at: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["capabilities", b"capabilities"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["capabilities", b"capabilities", "scope_id", b"scope_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["capabilities", b"capabilities", "listed_at", b"listed_at", "scope_id", b"scope_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -69,8 +69,8 @@ class ScopeServiceServicer:
     """
 
     def OpenScope(self, request, context):
-        """The holder chooses the id, and may ask again with it to have the connection checked again.
-        Fails with Unavailable while the connection is being changed, or if the lease is gone.
+        """The holder chooses the id, and releases it even if this fails, since a reply can be lost.
+        Fails with Unavailable while the connection is being changed.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -19,8 +19,8 @@ class ScopeServiceStub:
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     OpenScope: _aio.UnaryUnaryMultiCallable[_scopes_pb2.OpenScopeRequest, _scopes_pb2.OpenScopeResponse]
-    """The holder chooses the id, and may ask again with it to have the connection checked again.
-    Fails with Unavailable while the connection is being changed, or if the lease is gone.
+    """The holder chooses the id, and releases it even if this fails, since a reply can be lost.
+    Fails with Unavailable while the connection is being changed.
     """
     RenewLease: _aio.UnaryUnaryMultiCallable[_scopes_pb2.RenewLeaseRequest, _scopes_pb2.RenewLeaseResponse]
     """One lease covers all of a holder's scopes. Act on the reply before trusting the new lease."""
@@ -42,8 +42,8 @@ class ScopeServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _scopes_pb2.OpenScopeRequest,
         context: _aio.ServicerContext[_scopes_pb2.OpenScopeRequest, _abc.Awaitable[_scopes_pb2.OpenScopeResponse]],
     ) -> _abc.Awaitable[_scopes_pb2.OpenScopeResponse]:
-        """The holder chooses the id, and may ask again with it to have the connection checked again.
-        Fails with Unavailable while the connection is being changed, or if the lease is gone.
+        """The holder chooses the id, and releases it even if this fails, since a reply can be lost.
+        Fails with Unavailable while the connection is being changed.
         """
 
     @_abc_1.abstractmethod

@@ -139,7 +139,7 @@ class Health(_message.Message):
 
     @_builtins.property
     def learned(self) -> _scopes_pb2.Address:
-        """The endpoint's real URL, transport and version, with no headers."""
+        """The endpoint's URL after redirects, its transport and its version. It has no headers."""
 
     def __init__(
         self,
@@ -169,10 +169,11 @@ class PendingChange(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     ENABLED_FIELD_NUMBER: _builtins.int
     SETUP_FIELD_NUMBER: _builtins.int
-    SIGNS_OUT_FIELD_NUMBER: _builtins.int
+    REVIEWED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     enabled: _builtins.bool
-    signs_out: _builtins.bool
+    reviewed: _builtins.bool
+    """The endpoint is new or newly reviewed, so the sign-in and its provider are forgotten."""
     @_builtins.property
     def setup(self) -> Global___Setup: ...
     def __init__(
@@ -181,11 +182,11 @@ class PendingChange(_message.Message):
         name: _builtins.str | None = ...,
         enabled: _builtins.bool | None = ...,
         setup: Global___Setup | None = ...,
-        signs_out: _builtins.bool = ...,
+        reviewed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_enabled", b"_enabled", "_name", b"_name", "enabled", b"enabled", "name", b"name", "setup", b"setup"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_enabled", b"_enabled", "_name", b"_name", "enabled", b"enabled", "name", b"name", "setup", b"setup", "signs_out", b"signs_out"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_enabled", b"_enabled", "_name", b"_name", "enabled", b"enabled", "name", b"name", "reviewed", b"reviewed", "setup", b"setup"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__enabled: _TypeAlias = _typing.Literal["enabled"]  # noqa: Y015
     _WhichOneofArgType__enabled: _TypeAlias = _typing.Literal["_enabled", b"_enabled"]  # noqa: Y015

@@ -1,0 +1,229 @@
+"""A check: reads a connection's Card, provider and capabilities again, and saves what it finds."""
+
+from dataclasses import dataclass, field
+
+from pydantic import Field
+
+from openbot.errors import AppRestricted, ConnectionUnavailable, Unavailable
+from openbot_connections.parts import Parts
+from openbot_connections.setups import secret_requirements, transport_of
+from openbot_connections.states import NEEDS_THE_USER, State
+from openbot_connections.store import Saved
+from openbot_connections.tables import ScopeRow
+from openbot_protocol.client import McpClient, Server, Unauthorized
+from openbot_protocol.discovery import Card, DiscoveryError, read_card
+from openbot_protocol.errors import ClientError
+from openbot_protocol.wire import as_object
+from openbot_protos.authz.v1 import app_credentials_pb2 as authz
+from openbot_protos.authz.v1.app_credentials_pb2_grpc import AppCredentialServiceStub
+from openbot_protos.connections.v1.connections_pb2 import Availability
+from openbot_protos.connections.v1.offers_pb2 import Capabilities
+from openbot_protos.connections.v1.scopes_pb2 import Address, Refusal
+from openbot_protos.connections.v1.storage_pb2 import Setup
+from openbot_runtime.database import Tx
+from openbot_runtime.ids import now
+from openbot_runtime.scopes import Scope, Scopes
+from openbot_runtime.scopes.capabilities import capabilities_of
+from openbot_runtime.scopes.scope import refusal_of
+from openbot_runtime.settings import EnvSettings
+
+_RETRY_MS = 60_000
+_CARD_CHANGED = "The App changed its endpoint or its settings. Review it again."
+_KEY_REFUSED = (
+    "The App refused the connection's key (HTTP 401). Enter it again, or sign in if the App offers that."
+)
+
+
+class CheckSettings(EnvSettings):
+    # How often a connection in use is checked. Each check reads the App's Card and all of its lists.
+    recheck_seconds: float = Field(default=600, gt=0, le=3000)
+
+
+@dataclass
+class Finding:
+    availability: Availability
+    account_id: str
+    began_at: int = field(default_factory=now)
+    scope_id: str = ""
+    card: Card | None = None
+    capabilities: Capabilities | None = None
+    learned: Address | None = None
+    refusal: Refusal | None = None
+    cause: ClientError | None = None
+
+
+class Checks:
+    def __init__(self, parts: Parts, scopes: Scopes) -> None:
+        self._parts = parts
+        self._scopes = scopes
+        self._authz = parts.node.stub(AppCredentialServiceStub)
+        self.recheck_ms = int(CheckSettings().recheck_seconds * 1000)
+
+    async def check(self, state: State, *, routine: bool = False, execution_id: str | None = None) -> Finding:
+        """A `routine` check never takes a connection out of use for an App that is merely down.
+
+        Raises Unavailable if the connection is changed meanwhile.
+        """
+        if state.blocked:
+            return Finding(state.availability, state.sign_in.id)
+        card, objection = await self._review_card(state)
+        try:
+            finding = Finding(objection, state.sign_in.id) if objection else await self._ask_app(state)
+        except (ConnectionUnavailable, AppRestricted):
+            await self.check_provider(state, None)
+            return Finding(state.availability, state.sign_in.id)
+        finding.card = card
+        if not objection and (finding.account_id or finding.refusal):
+            await self.check_provider(state, finding)
+        if finding.cause and routine and state.tag == "available":
+            return finding
+        await self._parts.db.write(lambda tx: self._save(tx, state, finding, execution_id))
+        return finding
+
+    async def refused(self, state: State, scope_id: str, account_id: str, refusal: Refusal) -> None:
+        """A call met a refusal that no refresh could lift."""
+        finding = _refused(state, account_id, refusal)
+        await self.check_provider(state, finding)
+
+        def save(tx: Tx) -> None:
+            saved = self._parts.store.find(tx, state.row.id, lock=True)
+            if saved and _is_open(tx, scope_id) and saved.health.account_id == account_id:
+                self._note(tx, saved, finding)
+
+        await self._parts.db.write(save)
+
+    async def check_provider(self, state: State, finding: Finding | None) -> None:
+        """Authz remembers a changed provider itself. It also knows scopes that a challenge leaves out."""
+        target, refusal = state.sign_in_target, finding.refusal if finding else None
+        if refusal is not None:
+            target.challenge, target.works_signed_out = refusal.challenge, False
+        reply = await self._authz.CheckProvider(
+            authz.CheckProviderRequest(user_id=state.row.user_id, connection_id=state.row.id, target=target)
+        )
+        if finding and refusal is not None:
+            granted = reply.sign_in.scopes if refusal.insufficient_scope else []
+            scopes = list(dict.fromkeys([*granted, *(refusal.scopes or reply.suggested_scopes)]))
+            refusal.scopes[:] = scopes
+            if finding.availability.HasField("pending_authorization"):
+                finding.availability.pending_authorization.scopes[:] = scopes
+
+    async def _review_card(self, saved: Saved) -> tuple[Card | None, Availability | None]:
+        """A Card that cannot be read says nothing against the endpoint that the user reviewed."""
+        if not saved.card_url:
+            return None, None
+        try:
+            card = await read_card(self._parts.node.egress, saved.card_url)
+        except DiscoveryError as error:
+            return None, _needs_review() if error.reason == "NoEndpoint" else None
+        if card.unchanged(saved.setup.reviewed.fingerprint):
+            return card, None
+        if missing := _newly_required(card, saved.setup):
+            return None, Availability(pending_configuration=Availability.PendingConfiguration(keys=missing))
+        return None, _needs_review()
+
+    async def _ask_app(self, state: State) -> Finding:
+        async with self._scopes.use_for_check(state.row.user_id, state.row.id) as scope:
+            finding = Finding(Availability(available=Availability.Available()), scope.account_id)
+            listens = False
+            try:
+                finding.capabilities = capabilities_of(await scope.attempt(McpClient.list_capabilities))
+                server = await scope.attempt(McpClient.connect)
+                finding.learned, listens = _learned(server), _announces_changes(server)
+            except Unauthorized as error:
+                finding = _refused(state, scope.account_id, refusal_of(error))
+            except ClientError as error:
+                finding.availability, finding.cause = _failed(error.message), error
+            finally:
+                # A scope that stays open hears of new tools even while no other node has one.
+                if not (listens and state.row.enabled):
+                    scope.retire()
+            _refuse_if_changed(scope, state)
+            finding.scope_id = scope.id
+            return finding
+
+    def _save(self, tx: Tx, checked: State, finding: Finding, execution_id: str | None) -> None:
+        store = self._parts.store
+        saved = store.get(tx, checked.row.user_id, checked.row.id, lock=True)
+        if saved.setup.values_id != checked.setup.values_id:
+            raise _changed_meanwhile()
+        if finding.card and (endpoint := finding.card.unchanged(saved.setup.reviewed.fingerprint)):
+            saved.setup.app_name, saved.setup.source.card.remote_index = finding.card.title, endpoint.index
+        if finding.capabilities is not None:
+            store.save_capabilities(tx, saved, finding.capabilities, finding.began_at)
+        if finding.cause:
+            tx.apply([self._parts.ledger.saving_error("ConnectionFailed", finding.cause, execution_id)[1]])
+        saved.health.checked_at = now()
+        self._note(tx, saved, finding)
+
+    def _note(self, tx: Tx, saved: Saved, finding: Finding) -> None:
+        if saved.found in NEEDS_THE_USER:
+            return
+        health, works = saved.health, finding.availability.HasField("available")
+        if not works:
+            self._parts.closing.retire(tx, saved.row.id)
+        elif health.account_id != finding.account_id:
+            self._parts.closing.retire(tx, saved.row.id, but=finding.scope_id)
+        health.availability.CopyFrom(finding.availability)
+        health.account_id = finding.account_id
+        if finding.refusal is not None:
+            health.refusal.CopyFrom(finding.refusal)
+        elif works and not finding.account_id:
+            health.ClearField("refusal")
+        if finding.learned:
+            health.learned.CopyFrom(finding.learned)
+        saved.row.check_due_at = now() + (self.recheck_ms if works else self.retry_ms)
+        self._parts.store.save(tx, saved)
+
+    @property
+    def retry_ms(self) -> int:
+        return min(self.recheck_ms, _RETRY_MS)
+
+
+def _is_open(tx: Tx, scope_id: str) -> bool:
+    scope = tx.get(ScopeRow, scope_id)
+    return scope is not None and scope.state != "closing"
+
+
+def _refuse_if_changed(scope: Scope, state: State) -> None:
+    if scope.closing or scope.sign_in_id != state.sign_in_id:
+        raise _changed_meanwhile()
+
+
+def _changed_meanwhile() -> Unavailable:
+    return Unavailable(message="The connection was changed during its check. Try again.")
+
+
+def _refused(saved: Saved, account_id: str, refusal: Refusal) -> Finding:
+    offers_sign_in = account_id or refusal.insufficient_scope or "resource_metadata" in refusal.challenge
+    if saved.setup.secret_keys and not offers_sign_in:
+        availability = _failed(_KEY_REFUSED)
+    else:
+        availability = Availability(pending_authorization=Availability.PendingAuthorization())
+    return Finding(availability, account_id, refusal=Refusal.FromString(refusal.SerializeToString()))
+
+
+def _failed(message: str) -> Availability:
+    return Availability(connection_failed=Availability.ConnectionFailed(message=message))
+
+
+def _needs_review() -> Availability:
+    return Availability(needs_revalidation=Availability.NeedsRevalidation(message=_CARD_CHANGED))
+
+
+def _newly_required(card: Card, setup: Setup) -> list[str]:
+    """What the same endpoint, with the same secrets, now needs besides."""
+    reviewed = (setup.reviewed.url_template, setup.address.transport, list(setup.reviewed.secret_keys))
+    for endpoint in card.endpoints:
+        if (endpoint.url, transport_of(endpoint.transport), secret_requirements(endpoint)) == reviewed:
+            return [key for key in endpoint.missing(setup.public_values) if key not in setup.secret_keys]
+    return []
+
+
+def _learned(server: Server) -> Address:
+    return Address(
+        url=server.url, transport=transport_of(server.transport), protocol_version=server.protocol_version
+    )
+
+
+def _announces_changes(server: Server) -> bool:
+    return any(as_object(each).get("listChanged") for each in server.capabilities.values())

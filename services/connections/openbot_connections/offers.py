@@ -1,0 +1,41 @@
+"""What a user's connections offer to an agent."""
+
+from openbot_connections.freshness import Freshness
+from openbot_connections.parts import Parts
+from openbot_protos.connections.v1 import offers_pb2 as pb
+from openbot_runtime.database import Tx
+from openbot_runtime.rpc import Servicer
+
+
+class Offers(Servicer, serves="openbot.connections.v1.OfferService"):
+    def __init__(self, parts: Parts, freshness: Freshness) -> None:
+        self._parts = parts
+        self._freshness = freshness
+
+    async def list_offers(self, request: pb.ListOffersRequest) -> pb.ListOffersResponse:
+        return pb.ListOffersResponse(
+            offers=[
+                pb.Offer(
+                    connection=state.to_message(),
+                    usable=state.usable,
+                    rule_url=state.card_url or state.setup.address.url,
+                    endpoint_id=state.setup.endpoint_id,
+                    sign_in_id=state.sign_in_id,
+                    capabilities_version=state.row.capabilities_version,
+                )
+                for state in await self._freshness.read(request.caller.user_id, in_use=True)
+            ]
+        )
+
+    async def get_capabilities(self, request: pb.GetCapabilitiesRequest) -> pb.GetCapabilitiesResponse:
+        store = self._parts.store
+
+        def read(tx: Tx) -> pb.GetCapabilitiesResponse:
+            # The version first: a list that is newer than its version is only read again.
+            version = store.get(tx, request.caller.user_id, request.connection_id).row.capabilities_version
+            found = store.capabilities(tx, request.connection_id)
+            return pb.GetCapabilitiesResponse(
+                version=version, capabilities=found.capabilities, skipped=found.skipped
+            )
+
+        return await self._parts.db.read(read)

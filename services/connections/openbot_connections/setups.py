@@ -1,0 +1,108 @@
+"""From what a user entered to a `Setup`, or to an error that names the wrong values."""
+
+from collections.abc import Iterable, Mapping
+
+from openbot.errors import ConnectionConfigurationInvalid
+from openbot_protocol.discovery import (
+    Card,
+    DiscoveryError,
+    Endpoint,
+    InvalidValues,
+    header_name_fault,
+    header_value_fault,
+)
+from openbot_protocol.discovery.addresses import parse_address
+from openbot_protocol.egress import Egress, EgressError, same_origin
+from openbot_protos.connections.v1.connections_pb2 import ConnectionSource
+from openbot_protos.connections.v1.drafts_pb2 import Transport
+from openbot_protos.connections.v1.scopes_pb2 import Address
+from openbot_protos.connections.v1.storage_pb2 import Setup
+from openbot_runtime.convert import numbers
+from openbot_runtime.ids import new_id
+
+_LONGEST_KEY = 300
+
+
+def transport_of(name: str) -> Transport.ValueType:
+    return Transport.ValueType(numbers(Transport.DESCRIPTOR)[name])
+
+
+def secret_requirements(endpoint: Endpoint) -> list[str]:
+    return sorted(need.key for need in endpoint.requirements if need.secret)
+
+
+def from_card(
+    egress: Egress, card_url: str, card: Card, endpoint: Endpoint, values: Mapping[str, str]
+) -> Setup:
+    try:
+        filled = endpoint.fill({key[:_LONGEST_KEY]: value for key, value in values.items()})
+        egress.check(filled.url)
+    except InvalidValues as error:
+        raise ConnectionConfigurationInvalid(message=error.message, keys=error.keys) from None
+    except EgressError as error:
+        variables = [need.key for need in endpoint.requirements if need.key.startswith("variable:")]
+        raise ConnectionConfigurationInvalid(
+            message=error.message, keys=variables or ["remoteIndex"]
+        ) from None
+    return Setup(
+        source=ConnectionSource(card=ConnectionSource.Card(card_url=card_url, remote_index=endpoint.index)),
+        app_name=card.title,
+        address=Address(url=filled.url, transport=transport_of(endpoint.transport), headers=filled.headers),
+        display_url=filled.display_url,
+        public_values=filled.public_values,
+        secret_keys=filled.secret_keys,
+        reviewed=Setup.Reviewed(
+            fingerprint=endpoint.fingerprint,
+            url_template=endpoint.url,
+            secret_keys=secret_requirements(endpoint),
+        ),
+        endpoint_id=new_id(),
+        values_id=new_id(),
+    )
+
+
+def manual(egress: Egress, url: str, transport: Transport.ValueType, headers: Mapping[str, str]) -> Setup:
+    url = _checked_url(egress, url)
+    entered = sorted((name.strip()[:_LONGEST_KEY], value.strip()) for name, value in headers.items())
+    names = [name.lower() for name, _ in entered]
+    _refuse(
+        (name, fault)
+        for name, value in entered
+        if (fault := header_name_fault(name) or _value_fault(value, names.count(name.lower())))
+    )
+    return Setup(
+        source=ConnectionSource(manual=ConnectionSource.Manual()),
+        address=Address(url=url, transport=transport, headers=dict(entered)),
+        display_url=url,
+        secret_keys=[f"header:{name}" for name, _ in entered],
+        endpoint_id=new_id(),
+        values_id=new_id(),
+    )
+
+
+def kept_headers(egress: Egress, before: Setup, url: str, names: Iterable[str]) -> dict[str, str]:
+    """The saved values of these headers. None of them goes to another origin."""
+    saved = {name.lower(): value for name, value in before.address.headers.items()}
+    if not same_origin(parse_address(before.address.url), parse_address(_checked_url(egress, url))):
+        _refuse((name, "needs its value again, since the address is on another origin") for name in names)
+    _refuse((name, "is new, so it needs a value") for name in names if name.strip().lower() not in saved)
+    return {name: saved[name.strip().lower()] for name in names}
+
+
+def _checked_url(egress: Egress, text: str) -> str:
+    try:
+        return str(egress.check(parse_address(text).with_fragment(None)))
+    except (DiscoveryError, EgressError) as error:
+        raise ConnectionConfigurationInvalid(message=error.message, keys=["url"]) from None
+
+
+def _value_fault(value: str, times_named: int) -> str | None:
+    if times_named > 1:
+        return "is given more than once"
+    return header_value_fault(value) if value else "needs a value"
+
+
+def _refuse(header_faults: Iterable[tuple[str, str]]) -> None:
+    if faults := {f"header:{name[:_LONGEST_KEY]}": fault for name, fault in header_faults}:
+        error = InvalidValues(faults)
+        raise ConnectionConfigurationInvalid(message=error.message, keys=error.keys)

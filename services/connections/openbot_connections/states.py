@@ -1,0 +1,148 @@
+"""A connection as it stands: what is saved here, its sign-in in authz, and the deployment's restrictions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import TypeAdapter
+
+from openbot.errors import ConnectionUnavailable, OpenBotError
+from openbot.models import connections as models
+from openbot_connections.restrictions import Restrictions, refusal
+from openbot_connections.store import Saved, Store
+from openbot_protos.authz.v1 import app_credentials_pb2 as authz
+from openbot_protos.authz.v1.app_credentials_pb2_grpc import AppCredentialServiceStub
+from openbot_protos.common.v1.common_pb2 import AppRestriction
+from openbot_protos.connections.v1.connections_pb2 import Availability, Connection
+from openbot_runtime.convert import to_fields
+from openbot_runtime.node import Node
+from openbot_runtime.scopes.tokens import PROVIDER_CHANGED, SIGN_IN_LAPSED
+
+# No check lifts these. Only the user does, by a review or a removal.
+NEEDS_THE_USER = ("needs_revalidation", "pending_configuration", "cleanup_pending")
+
+_ADVICE = {
+    "available": "The connection is turned off. Turn it on to use it.",
+    "unverified": "The connection has not been checked yet. Verify it.",
+    "pending_authorization": "The App needs a sign-in. Sign in to it.",
+    "authorization_expired": SIGN_IN_LAPSED,
+    "connection_failed": "The connection's last check failed. Verify it again.",
+    "needs_revalidation": "The App has changed. Review it again.",
+    "pending_configuration": "The App needs more settings. Review it again.",
+    "cleanup_pending": "The connection is being removed. If that has stopped, remove it again.",
+}
+
+
+@dataclass
+class State(Saved):
+    sign_in: authz.SignIn
+    restriction: AppRestriction | None
+
+    @cached_property
+    def availability(self) -> Availability:
+        if self.restriction and self.found != "cleanup_pending":
+            return Availability(restricted=Availability.Restricted(restriction=self.restriction))
+        if self.found in NEEDS_THE_USER:
+            return self.health.availability
+        if self.sign_in.state == authz.SIGN_IN_STATE_PROVIDER_CHANGED:
+            return Availability(needs_revalidation=Availability.NeedsRevalidation(message=PROVIDER_CHANGED))
+        if self.sign_in.state in (authz.SIGN_IN_STATE_EXPIRED, authz.SIGN_IN_STATE_SUSPENDED):
+            return Availability(authorization_expired=Availability.AuthorizationExpired())
+        if self.sign_in.id == self.health.account_id:
+            return self.health.availability
+        if self.sign_in.id:
+            return Availability(unverified=Availability.Unverified())
+        scopes = self.health.refusal.scopes
+        return Availability(pending_authorization=Availability.PendingAuthorization(scopes=scopes))
+
+    @property
+    def tag(self) -> str:
+        return self.availability.WhichOneof("tag") or ""
+
+    @property
+    def enabled(self) -> bool:
+        return self.row.enabled and self.sign_in.state != authz.SIGN_IN_STATE_SUSPENDED
+
+    @property
+    def usable(self) -> bool:
+        return self.enabled and self.tag == "available"
+
+    @property
+    def blocked(self) -> bool:
+        """Nothing may be sent to the App, not even to check it or to sign in."""
+        return self.tag == "restricted" or self.tag in NEEDS_THE_USER
+
+    @property
+    def newly_signed_in(self) -> bool:
+        return self.tag == "unverified" and bool(self.sign_in.id)
+
+    @property
+    def sign_in_id(self) -> str:
+        return f"{self.setup.values_id}/{self.sign_in.id}"
+
+    @property
+    def sign_in_target(self) -> authz.SignInTarget:
+        return authz.SignInTarget(
+            url=self.setup.address.url,
+            challenge=self.health.refusal.challenge if self.health.HasField("refusal") else None,
+            works_signed_out=self.found == "available" and not self.health.account_id,
+        )
+
+    def refusal(self) -> OpenBotError:
+        """Why the connection cannot be used."""
+        if self.tag == "restricted":
+            return refusal(self.availability.restricted.restriction)
+        shown = TypeAdapter[models.Availability](models.Availability).validate_python(
+            to_fields(self.availability)
+        )
+        return ConnectionUnavailable(message=_ADVICE[self.tag], availability=shown)
+
+    def to_message(self) -> Connection:
+        row, setup = self.row, self.setup
+        return Connection(
+            id=row.id,
+            revision=row.revision,
+            name=row.name,
+            app_name=setup.app_name or row.name,
+            enabled=self.enabled,
+            source=setup.source,
+            url=setup.display_url,
+            transport=setup.address.transport,
+            values=setup.public_values,
+            secret_keys=setup.secret_keys,
+            availability=self.availability,
+            signed_in=bool(self.sign_in.id),
+            checked_at=self.health.checked_at or None,
+            created_at=row.created_at,
+        )
+
+
+class States:
+    def __init__(self, node: Node, store: Store, restrictions: Restrictions) -> None:
+        self._db = node.db
+        self._authz = node.stub(AppCredentialServiceStub)
+        self._store = store
+        self._restrictions = restrictions
+
+    async def get(self, user_id: str, connection_id: str) -> State:
+        return (await self.read(user_id, connection_id))[0]
+
+    async def read(self, user_id: str, connection_id: str | None = None) -> list[State]:
+        """One connection, or all of the user's. Sign-ins are read first, so no epoch is newer than its row."""
+        sign_ins = await self._authz.ListSignIns(authz.ListSignInsRequest(user_id=user_id))
+        by_connection = {each.connection_id: each for each in sign_ins.items}
+        store = self._store
+        found = await self._db.read(
+            lambda tx: (
+                [store.get(tx, user_id, connection_id)] if connection_id else store.of_user(tx, user_id)
+            )
+        )
+        return [
+            State(
+                saved.row,
+                saved.setup,
+                saved.health,
+                by_connection.get(saved.row.id, authz.SignIn()),
+                await self._restrictions.of(saved.setup, saved.health.learned.url),
+            )
+            for saved in found
+        ]
