@@ -1,13 +1,98 @@
-"""The `openbot` command."""
+"""The `openbot` command. A command's module is imported only when it runs, so that help is quick."""
+
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
-from openbot_cli.serve import serve
+from openbot_cli.options import AsJson, DataDir, Token, Url
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(serve)
+# For each panel of the help: a command's name, its function or Typer, and its line.
+COMMANDS = {
+    "Run a hub": {
+        "demo": ("demo:demo", "Watch an App get connected, signed in to, called and approved."),
+        "serve": ("serve:serve", "Run the hub, or one replica of one service."),
+    },
+    "Connect Apps": {
+        "search": ("commands.index:search", "Search the App Index."),
+        "connect": ("commands.connect:connect", "Review an App, connect it and sign in."),
+        "connections": ("commands.connections:app", "List and manage your connections."),
+        "export": ("commands.transfer:export", "Write your list of Apps, with no secrets."),
+        "import": ("commands.transfer:import_", "Review and connect the Apps in an exported file."),
+        "check": ("commands.index:check", "Check that an App you publish can enter the index."),
+    },
+    "Use tools": {
+        "tools": ("commands.tools:tools", "List the tools that agents get."),
+        "call": ("commands.tools:call", "Call a tool."),
+        "operations": ("commands.operations:app", "List calls, and answer or settle those that wait."),
+        "mcp-config": ("commands.tokens:mcp_config", "Make an agent token, and an MCP client's settings."),
+    },
+    "Decide what agents may do": {
+        "requests": ("commands.requests:requests", "List the calls that wait for your approval."),
+        "approve": ("commands.requests:approve", "Let a call run."),
+        "deny": ("commands.requests:deny", "Refuse a call."),
+        "grants": ("commands.permissions:grants", "List and take back your lasting decisions."),
+        "reads": ("commands.permissions:reads", "Mark tools as reads, which need no approval."),
+        "tokens": ("commands.tokens:app", "List, make and revoke tokens."),
+    },
+    "Look after a hub": {
+        "backup": ("serve:backup", "Copy the hub's data."),
+        "restore": ("serve:restore", "Put a backup into an empty hub."),
+        "keys": ("serve:keys", "Rotate the keys that seal the data."),
+        "migrate": ("serve:migrate", "Bring every service's tables up to date."),
+    },
+}
+_TARGETS = {name: target for panel in COMMANDS.values() for name, (target, _) in panel.items()}
+
+
+class _LazyCommands(TyperGroup):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        for panel, commands in COMMANDS.items():
+            for name, (_, line) in commands.items():
+                self.add_command(TyperCommand(name, help=line, rich_help_panel=panel))
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
+        name, _, rest = super().resolve_command(ctx, args)
+        return name, name and _load(name), rest
+
+
+def _load(name: str) -> object:
+    module, _, member = _TARGETS[name].partition(":")
+    target = getattr(import_module(f"openbot_cli.{module}"), member)
+    holder = typer.Typer(rich_markup_mode="markdown")
+    if isinstance(target, typer.Typer):
+        holder.add_typer(target, name=name)
+    else:
+        holder.command(name)(target)
+    return typer.main.get_group(holder).commands[name]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"openbot {version('openbot-apps')}")
+        raise typer.Exit
+
+
+app = typer.Typer(
+    cls=_LazyCommands,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 
 
 @app.callback()
-def main() -> None:
+def main(
+    url: Url = None,
+    token: Token = None,
+    data_dir: DataDir = None,
+    as_json: AsJson = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
     """A hub through which AI agents use remote MCP Apps on each user's behalf."""

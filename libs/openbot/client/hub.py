@@ -2,20 +2,33 @@
 
 import ipaddress
 import os
-from contextlib import suppress
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
 from typing import Any, Self
 
 import httpx
 
 from openbot import local
 from openbot.client.api.accounts import Organization, Platform, Tokens, Users
+from openbot.client.api.app_calls import AppCalls
+from openbot.client.api.approvals import Grants, Requests, Rules
+from openbot.client.api.apps import Apps, Drafts
+from openbot.client.api.authorizations import AppAuthorizations
+from openbot.client.api.chats import Chats, CodeRuns
+from openbot.client.api.connections import Connections
 from openbot.client.api.executions import Executions
+from openbot.client.api.index import Index
+from openbot.client.api.tools import Tools
+from openbot.client.api.views import AppViews
 from openbot.client.calls import route
-from openbot.client.modes import Async, M, Resource, Sync, method
-from openbot.client.session import Session
+from openbot.client.modes import Async, M, Resource, Sync, iterator, method
+from openbot.client.pending import RECONNECT_PAUSE
+from openbot.client.session import Session, StreamPosition
 from openbot.client.wires import AsyncWire, BlockingWire
 from openbot.errors import InvalidInput
 from openbot.models.identity import Me
+from openbot.models.turns import HubModel
+from openbot.models.user_events import UserEvent
 
 # Discovery may take a minute.
 _TIMEOUT = 70.0
@@ -29,16 +42,44 @@ class _Hub(Resource[M]):
         session = Session(wire, url, _token(token), timeout, retry_for)
         super().__init__(session)
         self.url = url
+        self.index = Index[M](session)
+        self.apps = Apps[M](session)
+        self.drafts = Drafts[M](session)
+        self.connections = Connections[M](session)
+        self.app_authorizations = AppAuthorizations[M](session)
+        self.chats = Chats[M](session)
+        self.tools = Tools[M](session)
+        self.app_calls = AppCalls[M](session)
+        self.app_views = AppViews[M](session)
+        self.code_runs = CodeRuns[M](session)
+        self.requests = Requests[M](session)
+        self.grants = Grants[M](session)
+        self.rules = Rules[M](session)
         self.executions = Executions[M](session)
-        self.organization = Organization[M](session)
-        self.platform = Platform[M](session)
         self.tokens = Tokens[M](session)
         self.users = Users[M](session)
+        self.organization = Organization[M](session)
+        self.platform = Platform[M](session)
 
     @method
     async def me(self) -> Me:
         """The user, their organization, and the token in use."""
         return await self._session.fetch(route("GET /v1/me"), Me)
+
+    @method
+    async def model(self) -> HubModel:
+        """Whether the hub can run Turns with a model of its own."""
+        return await self._session.fetch(route("GET /v1/model"), HubModel)
+
+    @iterator
+    async def events(self, after: int | None = None) -> AsyncGenerator[UserEvent]:
+        """Requests, questions and unknown outcomes as they open and close, across lost connections."""
+        position = StreamPosition(after)
+        while True:
+            async with aclosing(self._session.stream(route("GET /v1/events"), UserEvent, position)) as events:
+                async for event in events:
+                    yield event
+            await self._session.sleep(RECONNECT_PAUSE)
 
 
 class OpenBot(_Hub[Sync]):
@@ -104,7 +145,9 @@ def hub_url(given: str | None) -> str:
         url = httpx.URL(text if "://" in text else f"//{text}")
         scheme = url.scheme or ("http" if _is_loopback(url.host) else "https")
         if url.host and scheme in ("http", "https"):
-            return str(url.copy_with(scheme=scheme, query=None, fragment=None)).rstrip("/").removesuffix("/v1")
+            return (
+                str(url.copy_with(scheme=scheme, query=None, fragment=None)).rstrip("/").removesuffix("/v1")
+            )
     raise InvalidInput.at("url", f"{text!r} is not an address such as https://hub.example.com")
 
 
@@ -120,9 +163,8 @@ def _http_options(url: str) -> dict[str, Any]:
     return {
         # A proxy from the environment cannot reach this machine's loopback, but would see the token.
         "trust_env": not _is_loopback(httpx.URL(url).host),
-        # Held replies and streams must not queue behind each other. The hub closes idle sockets, so a
-        # short keep-alive keeps a write from meeting one that is just closing.
-        "limits": httpx.Limits(max_connections=None, max_keepalive_connections=32, keepalive_expiry=4),
+        # Held replies and streams must not queue behind each other.
+        "limits": httpx.Limits(max_connections=None, max_keepalive_connections=32),
     }
 
 

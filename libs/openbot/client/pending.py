@@ -2,13 +2,13 @@
 
 import math
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from typing import Generic, Literal, TypeVar
 
 from openbot.client.calls import Call, route
 from openbot.client.modes import M, Resource, iterator, method
-from openbot.client.session import Session
+from openbot.client.session import Session, StreamPosition
 from openbot.errors import WaitTimeout
 from openbot.models.base import Model
 from openbot.models.executions import ENDED, EventLog, Execution, ExecutionEvent
@@ -32,8 +32,12 @@ class Deadline:
         return round(max(0, min(seconds, self._at - time.monotonic())), 3)
 
 
+def read_execution(execution_id: str) -> Call:
+    return route("GET /v1/executions/{}", execution_id)
+
+
 async def wait_for(session: Session, execution_id: str, until: Until, deadline: Deadline) -> Execution:
-    read = route("GET /v1/executions/{}", execution_id)
+    read = read_execution(execution_id)
     while True:
         execution = await session.fetch(read.query(wait=deadline.within(HOLD_SECONDS)), Execution)
         if execution.status in ENDED or (execution.settled and until == "settled"):
@@ -47,17 +51,17 @@ async def wait_for(session: Session, execution_id: str, until: Until, deadline: 
 
 
 async def follow(session: Session, execution_id: str, after: int = 0) -> AsyncGenerator[ExecutionEvent]:
+    observe = route("GET /v1/executions/{}/observe", execution_id)
+    position = StreamPosition(after)
     while True:
-        observe = route("GET /v1/executions/{}/observe", execution_id).query(after_sequence=after)
-        async with aclosing(session.stream(observe, ExecutionEvent)) as events:
+        async with aclosing(session.stream(observe, ExecutionEvent, position)) as events:
             async for event in events:
-                after = event.sequence
                 yield event
         # A stream also ends when its gateway stops. Only the log can tell that the execution has.
-        rest = route("GET /v1/executions/{}/events", execution_id).query(after_sequence=after)
+        rest = route("GET /v1/executions/{}/events", execution_id).query(after_sequence=position.after)
         log = await session.fetch(rest, EventLog)
         for event in log.events:
-            after = event.sequence
+            position.after = event.sequence
             yield event
         if log.terminal:
             return
@@ -94,9 +98,9 @@ class Pending(Resource[M], Generic[M, R]):
 
 
 async def submit(
-    session: Session, command: Call, result: type[R], read: str = "GET /v1/executions/{}", *ids: str
+    session: Session, command: Call, result: type[R], read: Callable[[str], Call] = read_execution
 ) -> Pending[M, R]:
-    """`read` is the route of the result. Its last id is the execution's."""
+    """`read` gives the route of the result, from the execution's id."""
     assert command.command_key is not None
     execution_id = (await session.fetch(command, _Accepted)).execution_id
-    return Pending(session, execution_id, command.command_key, route(read, *ids, execution_id), result)
+    return Pending(session, execution_id, command.command_key, read(execution_id), result)

@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing, suppress
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
@@ -29,6 +30,12 @@ _PAGE_SIZE = 200
 _STREAM_SILENCE = 30.0
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+@dataclass
+class StreamPosition:
+    after: int | None
+    """The id of the last event, from which a new connection goes on."""
 
 
 class Session:
@@ -69,7 +76,7 @@ class Session:
 
         await self._retrying(call, exchange)
 
-    async def items(self, call: Call, item: type[T]) -> AsyncGenerator[T]:
+    async def items(self, call: Call, item: TypeForm[T]) -> AsyncGenerator[T]:
         """Every item of a list, read a page at a time."""
         call = call.query(limit=_PAGE_SIZE)
         while True:
@@ -80,20 +87,25 @@ class Session:
                 return
             call = call.query(cursor=page.next_cursor)
 
-    async def stream(self, call: Call, event: TypeForm[T]) -> AsyncGenerator[T]:
+    async def stream(self, call: Call, event: TypeForm[T], position: StreamPosition) -> AsyncGenerator[T]:
         """The events of one connection. It ends quietly if the connection breaks."""
+        call = call.query(after_sequence=position.after)
         response = await self._retrying(call, lambda: self._open(call, _STREAM_SILENCE))
         unfinished = bytearray()
         with suppress(httpx.TransportError):
             async with aclosing(self._wire.chunks(response)) as chunks:
                 async for chunk in chunks:
                     unfinished += chunk
-                    if b"\n" in chunk:
-                        # Not httpx's `iter_lines`, which also splits at U+2028 inside a JSON string.
-                        *lines, unfinished = unfinished.split(b"\n")
-                        for line in lines:
-                            if line.startswith(b"data:"):
-                                yield self.parse(bytes(line[5:]), event)
+                    if b"\n" not in chunk:
+                        continue
+                    # Not httpx's `iter_lines`, which also splits at U+2028 inside a JSON string.
+                    *frames, unfinished = unfinished.split(b"\n\n")
+                    for frame in frames:
+                        fields = dict(line.partition(b":")[::2] for line in bytes(frame).split(b"\n"))
+                        if b"id" in fields:
+                            position.after = int(fields[b"id"])
+                        if b"data" in fields:
+                            yield self.parse(fields[b"data"], event)
 
     def parse(self, content: bytes, reply: TypeForm[T]) -> T:
         try:

@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
-from openbot_gateway import routes
+from openbot_gateway import openapi, routes
 from openbot_gateway.errors import routing_error
 from openbot_gateway.view_sandbox import Sandbox
 from openbot_runtime.host import Host
@@ -27,6 +27,7 @@ def create_app(host: Host) -> FastAPI:
     app.state.sandbox = Sandbox(host.settings)
     for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
         app.include_router(importlib.import_module(module.name).router)
+    openapi.install(app)
     if host.settings.client_origins:
         # Without credentials: a client origin calls with bearer tokens, never with the hub's cookie.
         app.add_middleware(

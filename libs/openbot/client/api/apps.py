@@ -1,6 +1,5 @@
 """Finding Apps, and moving a list of them between hubs."""
 
-
 from openbot.client.calls import route
 from openbot.client.modes import M, Resource, method
 from openbot.models.base import Page

@@ -1,6 +1,7 @@
 """Signing in to Apps and out of them, and removing them."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from openbot.client.calls import Call, route
 from openbot.client.modes import M, Resource, method
@@ -48,7 +49,9 @@ class AppAuthorizations(Resource[M]):
     async def refresh(
         self, connection_id: str, *, command_key: str | None = None
     ) -> Pending[M, AuthorizationAction]:
-        return await self._submit(route("POST /v1/connections/{}/refresh", connection_id).command(command_key))
+        return await self._submit(
+            route("POST /v1/connections/{}/refresh", connection_id).command(command_key)
+        )
 
     @method
     async def revoke(
@@ -74,11 +77,11 @@ class AppAuthorizations(Resource[M]):
     async def reset(self, *, command_key: str | None = None) -> Pending[M, Reset]:
         """Removes every connection, draft and view that the user has now."""
         call = route("POST /v1/app-experience/reset").command(command_key)
-        return await submit(self._session, call, Reset, _RESET)
+        return await submit(self._session, call, Reset, partial(route, _RESET))
 
     @method
     async def get_reset(self, execution_id: str) -> Reset:
         return await self._session.fetch(route(_RESET, execution_id), Reset)
 
     async def _submit(self, call: Call) -> Pending[M, AuthorizationAction]:
-        return await submit(self._session, call, AuthorizationAction, _ACTION)
+        return await submit(self._session, call, AuthorizationAction, partial(route, _ACTION))

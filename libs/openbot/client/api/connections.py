@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import AsyncGenerator, Mapping
+from functools import partial
 from typing import Literal
 
 from openbot.client.calls import Call, route
@@ -72,7 +73,11 @@ class Connections(Resource[M]):
     ) -> Connection:
         """Saves an MCP server that has no Card. Every header's value is kept secret."""
         call = route("POST /v1/connections/manual").body(
-            id=connection_id or uuid.uuid4(), name=name, url=url, transport=transport, headers=dict(headers or {})
+            id=connection_id or uuid.uuid4(),
+            name=name,
+            url=url,
+            transport=transport,
+            headers=dict(headers or {}),
         )
         return await self._session.fetch(call.safe_to_repeat(), Connection)
 
@@ -153,7 +158,7 @@ class Connections(Resource[M]):
         return await self._session.fetch(route(_RESULT, connection_id, execution_id), ConnectionExecution)
 
     async def _submit(self, call: Call, connection_id: str) -> Pending[M, ConnectionExecution]:
-        return await submit(self._session, call, ConnectionExecution, _RESULT, connection_id)
+        return await submit(self._session, call, ConnectionExecution, partial(route, _RESULT, connection_id))
 
 
 def _chosen(draft: ConnectionDraft, card_url: str | None) -> Candidate:

@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator
 
 from openbot.client.calls import route
 from openbot.client.modes import M, Resource, iterator, method
-from openbot.client.pending import Deadline, Pending, Until, follow, submit, wait_for
+from openbot.client.pending import Deadline, Pending, Until, follow, read_execution, submit, wait_for
 from openbot.models.executions import Answer, EventLog, Execution, ExecutionEvent, ExecutionStatus
 
 
@@ -16,7 +16,7 @@ class Executions(Resource[M]):
 
     @method
     async def get(self, execution_id: str) -> Execution:
-        return await self._session.fetch(route("GET /v1/executions/{}", execution_id), Execution)
+        return await self._session.fetch(read_execution(execution_id), Execution)
 
     @method
     async def wait(
@@ -47,4 +47,6 @@ class Executions(Resource[M]):
     ) -> Pending[M, Execution]:
         """Settles an unknown outcome. Check the App first: `retry` sends the write again."""
         call = route("POST /v1/executions/{}/decisions", execution_id)
-        return await submit(self._session, call.command(command_key, attempt=attempt, answer=answer), Execution)
+        return await submit(
+            self._session, call.command(command_key, attempt=attempt, answer=answer), Execution
+        )

@@ -16,7 +16,12 @@ class Index(Resource[M]):
 
     @method
     async def search(
-        self, query: str = "", *, source: str | None = None, limit: int | None = None, cursor: str | None = None
+        self,
+        query: str = "",
+        *,
+        source: str | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
     ) -> IndexPage:
         """One page. Show its `issues`: they name the sources that could not be read."""
         return await self._page(query, source, limit, cursor)

@@ -23,11 +23,18 @@ class AppViews(Resource[M]):
 
     @method
     async def act(
-        self, view_id: str, mcp_method: ViewActionMethod, params: JsonObject, *, command_key: str | None = None
+        self,
+        view_id: str,
+        mcp_method: ViewActionMethod,
+        params: JsonObject,
+        *,
+        command_key: str | None = None,
     ) -> Pending[M, Execution]:
         """Calls a tool or reads a resource. The App's answer is the `Result` among its events."""
         call = route("POST /v1/app-views/{}/actions", view_id)
-        return await submit(self._session, call.command(command_key, method=mcp_method, params=params), Execution)
+        return await submit(
+            self._session, call.command(command_key, method=mcp_method, params=params), Execution
+        )
 
     @method
     async def set_context(

@@ -1,0 +1,52 @@
+"""App operations: the record of each call to an App."""
+
+from collections.abc import AsyncGenerator, Mapping
+
+from openbot.client.calls import route
+from openbot.client.modes import M, Resource, iterator, method
+from openbot.client.pending import Deadline, Pending, Until, submit, wait_for
+from openbot.models.base import JsonObject
+from openbot.models.executions import ExecutionStatus
+from openbot.models.operations import AppOperation, InputResponse
+
+_OPERATION = "GET /v1/app-operations/{}"
+
+
+class AppCalls(Resource[M]):
+    @iterator
+    def list(
+        self, chat_id: str | None = None, *, status: ExecutionStatus | None = None
+    ) -> AsyncGenerator[AppOperation]:
+        """Newest first, in one Chat or in all."""
+        call = (
+            route("GET /v1/chats/{}/app-operations", chat_id) if chat_id else route("GET /v1/app-operations")
+        )
+        return self._session.items(call.query(status=status), AppOperation)
+
+    @method
+    async def get(self, operation_id: str) -> AppOperation:
+        return await self._session.fetch(route(_OPERATION, operation_id), AppOperation)
+
+    @method
+    async def wait(
+        self, operation_id: str, *, until: Until = "settled", timeout: float | None = None
+    ) -> AppOperation:
+        """The operation, once it has ended or needs a person. Raises `WaitTimeout` after `timeout`."""
+        read = route(_OPERATION, operation_id)
+        operation = await self._session.fetch(read, AppOperation)
+        await wait_for(self._session, operation.execution_id, until, Deadline(timeout))
+        return await self._session.fetch(read, AppOperation)
+
+    @method
+    async def respond(
+        self,
+        operation_id: str,
+        *,
+        round: int,
+        responses: Mapping[str, InputResponse | JsonObject],
+        command_key: str | None = None,
+    ) -> Pending[M, AppOperation]:
+        """Answers the questions of an `InputRequired` result, by their keys."""
+        call = route("POST /v1/app-operations/{}/inputs", operation_id)
+        call = call.command(command_key, round=round, responses=dict(responses))
+        return await submit(self._session, call, AppOperation, lambda _: route(_OPERATION, operation_id))

@@ -1,0 +1,80 @@
+"""Requests for approval, and the Grants and Rules that answer them in advance."""
+
+from collections.abc import AsyncGenerator
+
+from openbot.client.calls import route
+from openbot.client.modes import M, Resource, iterator, method
+from openbot.client.pending import Pending, submit
+from openbot.models.approvals import ApprovalRequest, Effect, Grant, GrantScope, RequestStatus, Rule
+from openbot.models.base import JsonObject
+from openbot.models.executions import Execution
+
+
+class Requests(Resource[M]):
+    @iterator
+    def list(self, status: RequestStatus | None = None) -> AsyncGenerator[ApprovalRequest]:
+        return self._session.items(route("GET /v1/requests").query(status=status), ApprovalRequest)
+
+    @method
+    async def get(self, request_id: str) -> ApprovalRequest:
+        return await self._session.fetch(route("GET /v1/requests/{}", request_id), ApprovalRequest)
+
+    @method
+    async def approve(
+        self, request_id: str, *, scope: GrantScope = "once", command_key: str | None = None
+    ) -> Pending[M, Execution]:
+        """Lets the call run. `chat` and `lifetime` also allow the tool's later calls, with any arguments."""
+        return await self._answer(request_id, "allow", scope, None, command_key)
+
+    @method
+    async def deny(
+        self,
+        request_id: str,
+        *,
+        scope: GrantScope = "once",
+        reason: str | None = None,
+        command_key: str | None = None,
+    ) -> Pending[M, Execution]:
+        """Fails the call unsent. The agent is told the `reason`."""
+        return await self._answer(request_id, "deny", scope, reason, command_key)
+
+    async def _answer(
+        self,
+        request_id: str,
+        decision: Effect,
+        scope: GrantScope,
+        reason: str | None,
+        command_key: str | None,
+    ) -> Pending[M, Execution]:
+        call = route("POST /v1/requests/{}", request_id)
+        call = call.command(command_key, decision=decision, scope=scope, reason=reason)
+        return await submit(self._session, call, Execution)
+
+
+class Grants(Resource[M]):
+    @iterator
+    def list(self) -> AsyncGenerator[Grant]:
+        return self._session.items(route("GET /v1/grants"), Grant)
+
+    @method
+    async def delete(self, grant_id: str) -> None:
+        await self._session.delete(route("DELETE /v1/grants/{}", grant_id))
+
+
+class Rules(Resource[M]):
+    @method
+    async def create(
+        self, connection_id: str, tool: str, *, effect: Effect, arguments: JsonObject | None = None
+    ) -> Rule:
+        """`tool` is a glob, and `arguments` a JSON Schema that a call must match."""
+        call = route("POST /v1/rules")
+        call = call.body(connection_id=connection_id, tool=tool, effect=effect, arguments=arguments)
+        return await self._session.fetch(call, Rule)
+
+    @iterator
+    def list(self) -> AsyncGenerator[Rule]:
+        return self._session.items(route("GET /v1/rules"), Rule)
+
+    @method
+    async def delete(self, rule_id: str) -> None:
+        await self._session.delete(route("DELETE /v1/rules/{}", rule_id))

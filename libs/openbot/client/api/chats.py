@@ -1,0 +1,56 @@
+"""Chats, and Turns with the hub's own model."""
+
+from collections.abc import AsyncGenerator
+
+from openbot.client.calls import route
+from openbot.client.modes import M, Resource, iterator, method
+from openbot.client.pending import Pending, submit
+from openbot.models.chats import Chat, ChatItem
+from openbot.models.code_runs import CodeRun
+from openbot.models.executions import Execution
+
+
+class Chats(Resource[M]):
+    @method
+    async def create(self, title: str | None = None) -> Chat:
+        return await self._session.fetch(route("POST /v1/chats").body(title=title), Chat)
+
+    @iterator
+    def list(self) -> AsyncGenerator[Chat]:
+        """Newest first."""
+        return self._session.items(route("GET /v1/chats"), Chat)
+
+    @method
+    async def get(self, chat_id: str) -> Chat:
+        return await self._session.fetch(route("GET /v1/chats/{}", chat_id), Chat)
+
+    @method
+    async def delete(self, chat_id: str) -> None:
+        await self._session.delete(route("DELETE /v1/chats/{}", chat_id))
+
+    @iterator
+    def items(self, chat_id: str, after: int = 0) -> AsyncGenerator[ChatItem]:
+        """Messages, tool calls, results and notices, in order, past the sequence `after`."""
+        return self._session.items(route("GET /v1/chats/{}/items", chat_id).query(after=after), ChatItem)
+
+    @method
+    async def send(self, chat_id: str, text: str, *, command_key: str | None = None) -> Pending[M, Execution]:
+        """Starts a Turn with the hub's model. Its reply streams as `TextDelta` events."""
+        call = route("POST /v1/chats/{}/messages", chat_id).command(command_key, input=text)
+        return await submit(self._session, call, Execution)
+
+    @iterator
+    def turns(self, chat_id: str) -> AsyncGenerator[Execution]:
+        """The Chat's queue: the running Turn, and then those that wait."""
+        return self._session.items(route("GET /v1/chats/{}/turns", chat_id), Execution)
+
+
+class CodeRuns(Resource[M]):
+    @iterator
+    def list(self, chat_id: str) -> AsyncGenerator[CodeRun]:
+        """The programs that a model ran in the Chat."""
+        return self._session.items(route("GET /v1/chats/{}/code-runs", chat_id), CodeRun)
+
+    @method
+    async def get(self, code_run_id: str) -> CodeRun:
+        return await self._session.fetch(route("GET /v1/code-runs/{}", code_run_id), CodeRun)

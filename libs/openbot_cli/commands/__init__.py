@@ -1,0 +1,1 @@
+"""The client commands. They reach the hub only through the SDK."""

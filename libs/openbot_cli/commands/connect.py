@@ -1,0 +1,125 @@
+"""`openbot connect`."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+import httpx
+import typer
+
+from openbot.errors import AppDiscoveryFailed, ConnectionConflict
+from openbot.models.connections import Connection
+from openbot.models.drafts import ConnectionDraft, Transport
+from openbot_cli import terminal
+from openbot_cli.client import Cli, Exit, Stop, client_command
+from openbot_cli.commands import availability, review
+from openbot_cli.commands.sign_in import Browser
+
+SignsIn = Annotated[bool, typer.Option("--sign-in/--no-sign-in", help="Sign in now, if the App needs it.")]
+
+_HEADER_FORM = "--header 'Name: value'"
+
+
+@client_command
+def connect(
+    cli: Cli,
+    address: Annotated[str, typer.Argument(help="A domain, an App's page, or a Catalog, Card or MCP link.")],
+    name: Annotated[str | None, typer.Option(help="Your name for the connection.")] = None,
+    values: review.Values = None,
+    endpoint: review.EndpointIndex = None,
+    another_account: Annotated[
+        bool, typer.Option("--another-account", help="Add an App that is already connected.")
+    ] = False,
+    manual: Annotated[
+        bool, typer.Option("--manual", help="The address is an MCP server with no Card.")
+    ] = False,
+    headers: Annotated[
+        list[str] | None,
+        typer.Option("--header", "-H", metavar="'NAME: VALUE'", help="A secret header. Implies --manual."),
+    ] = None,
+    transport: Annotated[Transport, typer.Option(help="For a manual connection.")] = "streamable-http",
+    signs_in: SignsIn = True,
+    browser: Browser = True,
+    yes: review.Yes = False,
+) -> None:
+    """Find an App, review it, give the values that it needs, sign in, and check that it works."""
+    cli.require_person()
+    given_values = review.pairs(values, "=", "--value KEY=VALUE")
+    given_headers = review.pairs(headers, ":", _HEADER_FORM)
+    if values and (manual or headers):
+        raise Stop(f"A manual connection takes {_HEADER_FORM}, not --value.", Exit.USAGE)
+    draft = None if manual or headers else _discover(cli, address)
+    if draft is None:
+        connection = _add_manual(cli, address, name, given_headers, transport, yes=yes)
+    else:
+        try:
+            connection = add_from_draft(
+                cli, draft, name, given_values, endpoint, another_account=another_account, yes=yes
+            )
+        except ConnectionConflict as error:
+            if error.reason != "AlreadyAdded":
+                raise
+            raise Stop(
+                "You have connected this App already. To add it again, use --another-account."
+            ) from None
+    availability.report(cli, availability.made_ready(cli, connection, signs_in=signs_in, browser=browser))
+
+
+def add_from_draft(
+    cli: Cli,
+    draft: ConnectionDraft,
+    name: str | None,
+    values: Mapping[str, str],
+    endpoint_index: int | None,
+    *,
+    another_account: bool,
+    yes: bool,
+) -> Connection:
+    candidate = review.choose_candidate(draft.discovery.candidates)
+    endpoint = review.choose_endpoint(candidate, endpoint_index)
+    review.present(candidate, endpoint)
+    cli.confirm("Connect this App?", always=not yes)
+    return cli.hub.connections.create(
+        draft,
+        confirmed=True,
+        card_url=candidate.card_url,
+        remote_index=endpoint.index,
+        name=name,
+        values=review.collect_values(endpoint, values),
+        another_account=another_account,
+    )
+
+
+def _discover(cli: Cli, address: str) -> ConnectionDraft | None:
+    """None if there is no Card, and the person wants a manual connection."""
+    try:
+        with terminal.progress(f"Looking for an App at {address}"):
+            return cli.hub.drafts.create(address)
+    except AppDiscoveryFailed as error:
+        if error.reason != "NoCard":
+            raise
+        no_card = f"Found no Server Card at {terminal.one_line(address)}."
+        if not terminal.has_person():
+            raise Stop(f"{no_card} If it is an MCP server, connect it with --manual.") from None
+        if not terminal.agrees(f"{no_card} Is it an MCP server's own address?"):
+            raise
+        return None
+
+
+def _add_manual(
+    cli: Cli, address: str, name: str | None, headers: dict[str, str], transport: Transport, *, yes: bool
+) -> Connection:
+    url = address.strip() if "://" in address else f"https://{address.strip()}"
+    terminal.say(terminal.details(endpoint=f"{url} ({transport})", headers=", ".join(headers)))
+    cli.confirm("Connect this MCP server?", always=not yes)
+    if terminal.has_person() and not (headers or yes):
+        while header := terminal.ask("A header that it needs, such as Authorization (Enter for none)"):
+            header, _, value = header.partition(":")
+            headers[header.strip()] = value.strip() or terminal.ask(f"The value of {header}", secret=True)
+    return cli.hub.connections.create_manual(name or _host(url), url, headers=headers, transport=transport)
+
+
+def _host(url: str) -> str:
+    try:
+        return httpx.URL(url).host or "MCP server"
+    except httpx.InvalidURL as error:
+        raise Stop(f"That is not a web address: {error}", Exit.USAGE) from None

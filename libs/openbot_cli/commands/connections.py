@@ -1,0 +1,161 @@
+"""`openbot connections`."""
+
+from typing import Annotated
+
+import typer
+
+from openbot.models.connections import CardSource, Connection
+from openbot_cli import terminal
+from openbot_cli.client import Cli, Stop, client_command, group, require_completed
+from openbot_cli.commands import availability, review
+from openbot_cli.commands.sign_in import Browser, sign_in
+
+Which = Annotated[str, typer.Argument(metavar="CONNECTION", help="Its name or id.")]
+
+
+@client_command
+def listing(cli: Cli) -> None:
+    """List your connections."""
+    cli.show_list(
+        cli.hub.connections.list(),
+        ("Name", "State", "Endpoint", "Id"),
+        lambda each: (each.name, availability.state(each), each.url, each.id),
+        "You have no connections. Add one with `openbot connect ADDRESS`.",
+    )
+
+
+app = group(listing)
+
+
+@app.command()
+@client_command
+def show(cli: Cli, which: Which) -> None:
+    """Show a connection, and what it needs."""
+    connection = cli.connection(which)
+    facts = terminal.details(
+        id=connection.id,
+        app=connection.app_name,
+        card=connection.source.card_url if isinstance(connection.source, CardSource) else "none (manual)",
+        endpoint=f"{connection.url} ({connection.transport})",
+        values=connection.values,
+        secrets=", ".join(connection.secret_keys),
+        signed_in="yes" if connection.signed_in else "no",
+        checked=terminal.when(connection.checked_at),
+        state=availability.state(connection),
+        problem=availability.obstacle(connection),
+    )
+    cli.show(connection, f"{terminal.one_line(connection.name)}\n{facts}")
+
+
+@app.command()
+@client_command
+def verify(cli: Cli, which: Which) -> None:
+    """Check that the App answers, and read its tools again."""
+    availability.report(cli, availability.verified(cli, cli.connection(which)))
+
+
+@app.command("sign-in")
+@client_command
+def sign_in_to(
+    cli: Cli,
+    which: Which,
+    issuer: Annotated[str | None, typer.Option(help="The provider, if the App has several.")] = None,
+    browser: Browser = True,
+) -> None:
+    """Sign in to the App with your own account."""
+    connection = cli.connection(which)
+    cli.confirm(f"Sign in to {connection.name}?")
+    sign_in(cli.hub, connection, browser=browser, issuer=issuer)
+    availability.report(cli, cli.hub.connections.get(connection.id))
+
+
+@app.command("sign-out")
+@client_command
+def sign_out(cli: Cli, which: Which) -> None:
+    """Sign out of the App, and keep the connection."""
+    connection = cli.connection(which)
+    with terminal.progress("Signing out"):
+        action = cli.hub.app_authorizations.revoke(connection.id).wait()
+    require_completed(action.execution, "Signing out")
+    cli.show(action, f"Signed out of {terminal.one_line(connection.name)}.")
+
+
+@app.command()
+@client_command
+def rename(cli: Cli, which: Which, name: str) -> None:
+    """Give a connection another name."""
+    _update(cli, cli.connection(which), "Renamed", name=name)
+
+
+@app.command()
+@client_command
+def enable(cli: Cli, which: Which) -> None:
+    """Let agents use a connection again."""
+    connection = cli.connection(which)
+    cli.confirm(f"Let agents use {connection.name}?")
+    _update(cli, connection, "Turned on", enabled=True)
+
+
+@app.command()
+@client_command
+def disable(cli: Cli, which: Which) -> None:
+    """Keep a connection, but hide it from agents."""
+    _update(cli, cli.connection(which), "Turned off", enabled=False)
+
+
+@app.command("review")
+@client_command
+def revalidate(
+    cli: Cli,
+    which: Which,
+    values: review.Values = None,
+    endpoint: review.EndpointIndex = None,
+    browser: Browser = True,
+    yes: review.Yes = False,
+) -> None:
+    """Review an App that has changed, or give it new values."""
+    cli.require_person()
+    given = review.pairs(values, "=", "--value KEY=VALUE")
+    connection = cli.connection(which)
+    if not isinstance(connection.source, CardSource):
+        raise Stop("A manual connection has no Card to review. Remove it, and connect it again.")
+    with terminal.progress("Reading the App's Card"):
+        draft = cli.hub.drafts.create(connection.source.card_url)
+    candidate = review.choose_candidate(draft.discovery.candidates)
+    chosen = review.choose_endpoint(candidate, endpoint)
+    review.present(candidate, chosen)
+    cli.confirm(f"Its endpoint was {connection.url}. Accept the App as it is now?", always=not yes)
+    pending = cli.hub.connections.revalidate(
+        connection.id,
+        revision=connection.revision,
+        draft_id=draft.id,
+        remote_index=chosen.index,
+        values=review.collect_values(chosen, given, connection.values),
+        confirmed=True,
+    )
+    with terminal.progress("Saving"):
+        require_completed(pending.wait().execution, "The review")
+    availability.report(cli, availability.made_ready(cli, connection, signs_in=True, browser=browser))
+
+
+@app.command()
+@client_command
+def remove(cli: Cli, which: Which, yes: review.Yes = False) -> None:
+    """Sign out of the App, and delete the connection."""
+    connection = cli.connection(which)
+    cli.confirm(f"Remove {connection.name}, with its values and its sign-in?", always=not yes)
+    with terminal.progress("Removing"):
+        action = cli.hub.app_authorizations.remove(connection.id).wait()
+    require_completed(action.execution, "The removal")
+    cli.show(action, f"Removed {terminal.one_line(connection.name)}.")
+
+
+def _update(
+    cli: Cli, connection: Connection, done: str, name: str | None = None, enabled: bool | None = None
+) -> None:
+    pending = cli.hub.connections.update(
+        connection.id, revision=connection.revision, name=name, enabled=enabled
+    )
+    with terminal.progress("Saving"):
+        require_completed(pending.wait().execution, "The change")
+    cli.show(cli.hub.connections.get(connection.id), f"{done} {terminal.one_line(connection.name)}.")

@@ -1,0 +1,74 @@
+"""`openbot tokens` and `openbot mcp-config`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from openbot.models.identity import Access
+from openbot_cli import terminal
+from openbot_cli.client import Cli, client_command, group, one_of
+
+Days = Annotated[float | None, typer.Option("--expires-in-days", help="By default it does not expire.")]
+
+
+@client_command
+def listing(cli: Cli) -> None:
+    """List your tokens."""
+    cli.show_list(
+        cli.hub.tokens.list(),
+        ("Name", "Access", "Expires", "Id"),
+        lambda each: (each.name, each.access, terminal.when(each.expires_at) or "never", each.id),
+        "You have no tokens.",
+    )
+
+
+app = group(listing)
+
+
+@app.command()
+@client_command
+def create(
+    cli: Cli,
+    name: Annotated[str, typer.Argument(help="What it is for.")],
+    access: Annotated[Access, typer.Option(help="An agent token can never widen its own reach.")] = "agent",
+    days: Days = None,
+) -> None:
+    """Make a token, and print its secret, which is shown only this once."""
+    cli.confirm(f"Make the token {name!r}, with {access} access?")
+    created = cli.hub.tokens.create(name, access=access, expires_in_days=days)
+    cli.show(created, created.secret)
+
+
+@app.command()
+@client_command
+def revoke(cli: Cli, which: Annotated[str, typer.Argument(metavar="TOKEN", help="Its name or id.")]) -> None:
+    """End a token at once."""
+    token = one_of(cli.hub.tokens.list(), which, "token", lambda each: (each.id, each.name))
+    if token.id == cli.hub.me().token.id:
+        cli.confirm(f"{token.name} is the token that this command uses. Revoke it?", always=True)
+    cli.hub.tokens.delete(token.id)
+    cli.show(token, f"Revoked {terminal.one_line(token.name)}.")
+
+
+@client_command
+def mcp_config(
+    cli: Cli,
+    name: Annotated[str, typer.Option(help="The new token's name.")] = "MCP client",
+    client: Annotated[
+        Literal["generic", "vscode"], typer.Option(help="VS Code's mcp.json has a shape of its own.")
+    ] = "generic",
+    search: Annotated[
+        bool, typer.Option("--search", help="Offer tools to find and call the others, not the whole list.")
+    ] = False,
+    days: Days = None,
+) -> None:
+    """Make an agent token, and print the settings with which an MCP client uses this hub."""
+    cli.confirm("Make an agent token, which can use your Apps?")
+    created = cli.hub.tokens.create(name, access="agent", expires_in_days=days)
+    server = {
+        "type": "http",
+        "url": f"{cli.hub.url}/mcp{'?tools=search' if search else ''}",
+        "headers": {"Authorization": f"Bearer {created.secret}"},
+    }
+    terminal.out_json({"servers" if client == "vscode" else "mcpServers": {"openbot": server}})
+    terminal.say(f"To take its access away, run `openbot tokens revoke {created.token.id}`.")
