@@ -13,6 +13,7 @@ from openbot.models.sessions import OpenedSession, SignInOptions
 from openbot_gateway.callers import FullCaller, authenticate, session_cookie
 from openbot_gateway.errors import raises
 from openbot_gateway.parameters import TheHost, stub
+from openbot_gateway.rate_limits import RateLimit, client_address
 from openbot_gateway.routing import api_router
 from openbot_protos.authz.v1 import sessions_pb2 as pb
 from openbot_protos.authz.v1.identity_pb2 import RevokeTokenRequest
@@ -23,6 +24,9 @@ from openbot_runtime.ids import now
 from openbot_runtime.settings import Settings
 
 router = api_router("Sessions", prefix="/auth")
+
+# Anyone can take these steps, and each may cost a request to the provider and a saved error.
+_steps = RateLimit(300, 60, "sign-in steps a minute from one address")
 
 Sessions = Annotated[SessionServiceStub, stub(SessionServiceStub)]
 Identity = Annotated[IdentityServiceStub, stub(IdentityServiceStub)]
@@ -56,6 +60,7 @@ async def begin_sign_in(
     request: Request, sessions: Sessions, host: TheHost, returnTo: ReturnTo = "/"
 ) -> Response:
     """Sends the browser to the OpenID Connect provider."""
+    _steps.spend(client_address(request))
     try:
         begun = await sessions.BeginOidc(
             pb.BeginOidcRequest(return_to=returnTo, redirect_uri=_callback(host.settings))
@@ -72,6 +77,7 @@ async def finish_sign_in(
     request: Request, sessions: Sessions, host: TheHost, state: str = "", code: str = ""
 ) -> Response:
     """Where the provider sends the browser back. Sets the session cookie, and goes on to `returnTo`."""
+    _steps.spend(client_address(request))
     settings = host.settings
     attempt = request.cookies.get(_attempt_cookie(settings), "")
     try:

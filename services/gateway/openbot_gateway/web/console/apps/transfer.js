@@ -1,0 +1,53 @@
+// Export, import, and starting over.
+
+import { command, get, request, succeeded } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { reload } from "../core/router.js";
+import { pretty } from "../parts/data.js";
+import { confirmed, dialog, showError, toast } from "../parts/feedback.js";
+import { action } from "../parts/forms.js";
+import { avatar, badge, count, list, row } from "../parts/layout.js";
+import { reviewDraft } from "./review.js";
+
+async function exportApps() {
+  const file = await get("/v1/app-experience/export");
+  const href = URL.createObjectURL(new Blob([pretty(file)], { type: "application/json" }));
+  h("a", { href, download: "openbot-apps.json" }).click();
+  const skipped = file.skipped.length ? `. Left out, having no Card: ${file.skipped.join(", ")}` : "";
+  toast(`Exported ${count(file.apps.length, "App")}${skipped}`);
+}
+
+function importedRow({ name, cardUrl, draft, error }) {
+  const review = action("Review", async () => {
+    const connection = await dialog(`Review ${name}`, (close) => reviewDraft(draft, { done: close }), { wide: true });
+    if (connection) review.replaceWith(badge("good", "Added"));
+  }, "small");
+  return row({ mark: avatar(name), title: name, detail: error?.message ?? cardUrl, end: draft ? review : badge("bad", "Not found") });
+}
+
+async function importApps(file) {
+  // The bytes go as they are, since the hub reads every encoding that an editor may have saved.
+  const { apps } = await request("POST", "/v1/app-experience/import", file);
+  const rows = list(apps.map(importedRow), "The file lists no Apps.");
+  await dialog("Import Apps", () => [h("p.quiet", "Nothing is added until you have reviewed it."), rows], { wide: true });
+  await reload();
+}
+
+async function reset() {
+  const text = "Every App is removed and signed out, with its settings, Grants and Rules. This cannot be undone.";
+  if (!(await confirmed("Remove all Apps?", text, "Remove all"))) return;
+  const { executionId } = await command("POST", "/v1/app-experience/reset");
+  await succeeded(`/v1/app-experience/resets/${executionId}`).finally(reload);
+  toast("All Apps were removed");
+}
+
+export function transferSection(connections) {
+  const picker = h("input", { type: "file", accept: ".json,application/json", hidden: true });
+  picker.onchange = () => importApps(picker.files[0]).catch(showError).finally(() => (picker.value = ""));
+  return h(
+    "div.actions.footnote",
+    picker,
+    action("Import a list", () => picker.click(), "plain"),
+    connections.length > 0 && [action("Export this list", exportApps, "plain"), action("Remove all", reset, "plain")],
+  );
+}

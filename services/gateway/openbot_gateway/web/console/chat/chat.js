@@ -1,0 +1,104 @@
+// One Chat: its items, the reply as it streams, and whatever in it waits for the person.
+
+import { statusBadge } from "../activity/status.js";
+import { showView } from "../activity/view.js";
+import { command, everything, follow, get, remove } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
+import { onChange } from "../core/live.js";
+import { go } from "../core/router.js";
+import { appName, loadConnections } from "../inbox/attention.js";
+import { attentionCards } from "../inbox/cards.js";
+import { pretty } from "../parts/data.js";
+import { confirmed, problem } from "../parts/feedback.js";
+import { action } from "../parts/forms.js";
+import { avatar, disclosure, heading, inWords, list, row } from "../parts/layout.js";
+import { composer } from "./list.js";
+
+const MOST_VIEWS_AT_FIRST = 3;
+
+/** A call's row, kept up to date by `update`. */
+function callEntry(item, signal) {
+  const [line, view] = [h("div"), h("div.stack.slot")];
+  let viewed = false;
+  async function update(withView) {
+    if (!item.operationId) return fill(line, disclosure(inWords(item.name.replace(/^openbot_/, "")), () => h("pre", pretty(item.arguments))));
+    const operation = await get(`/v1/app-operations/${item.operationId}`, {}, signal);
+    const name = appName(operation.connectionId);
+    const href = `/activity/${operation.id}`;
+    fill(line, list([row({ mark: avatar(name), title: h("code", operation.name), href, detail: name, end: statusBadge(operation) })]));
+    if (!withView || viewed || operation.kind !== "tool" || operation.result?._tag !== "Completed") return;
+    viewed = true;
+    showView(view, operation, signal);
+  }
+  return { element: h("div.stack.tight", line, view), update };
+}
+
+function itemElement(item) {
+  if (item._tag === "UserMessage") return h("p.said.mine", item.text);
+  if (item._tag === "AssistantMessage") return item.text && h("p.said", item.text);
+  if (item._tag === "Notice") return disclosure(item.viewId ? "A view sent a message" : "The model was told the outcome", () => h("pre", item.text));
+  return null;
+}
+
+export async function chatPage({ params, signal }) {
+  const path = `/v1/chats/${params.id}`;
+  const [chat] = await Promise.all([get(path), loadConnections()]);
+  const [log, streamed, running] = [h("div.stack.slot", { role: "log" }), h("p.said.slot"), h("div.slot")];
+  const [calls, turns] = [new Map(), new Set()];
+  let after = 0;
+  const toEnd = () => scrollTo(0, document.documentElement.scrollHeight);
+  const nearEnd = () => innerHeight + scrollY > document.documentElement.scrollHeight - 200;
+
+  function watch(turnId) {
+    turns.add(turnId);
+    const stop = action("Stop", () => command("POST", `/v1/executions/${turnId}/cancel`), "small");
+    fill(running, h("div.actions", h("span.thinking", "Working"), stop));
+    follow(turnId, signal, async (events) => {
+      const following = nearEnd();
+      for (const { body } of events) {
+        if (body._tag === "TextDelta") streamed.append(body.text);
+        else if (["TextDiscarded", "ChildStarted", "Completed", "Cancelled", "Failed"].includes(body._tag)) fill(streamed);
+        if (["Completed", "Cancelled"].includes(body._tag)) fill(running);
+        if (body._tag === "Failed") fill(running, problem({ message: `The reply failed: ${inWords(body.failure.category).toLowerCase()}.`, ...body.failure }));
+      }
+      if (events.some(({ body }) => body._tag !== "TextDelta")) refresh();
+      if (following) toEnd();
+    }).catch((error) => signal.aborted || fill(running, problem(error)));
+  }
+
+  async function load() {
+    const [items, queue] = await Promise.all([everything(`${path}/items`, { after }), get(`${path}/turns`, {}, signal)]);
+    const following = nearEnd();
+    const changed = new Set();
+    for (const item of items) {
+      if (item._tag === "ToolCall") calls.set(item.id, callEntry(item, signal));
+      const call = calls.get(item.callItemId ?? item.id);
+      if (call) changed.add(call);
+      log.append((item._tag === "ToolCall" ? call.element : itemElement(item)) || "");
+      after = item.sequence;
+    }
+    // Each older view is one click away, on its call's page.
+    await Promise.all([...changed].map((call, index) => call.update(index >= changed.size - MOST_VIEWS_AT_FIRST)));
+    if (queue.items[0] && !turns.has(queue.items[0].id)) watch(queue.items[0].id);
+    if (following && items.length) toEnd();
+  }
+  const refresh = onChange(load, signal, { everyMs: 1500 });
+  refresh();
+
+  async function send(input) {
+    const { turn } = await command("POST", `${path}/messages`, { input });
+    if (!running.querySelector(".thinking") && !turns.has(turn)) watch(turn);
+    toEnd();
+  }
+  async function deleteChat() {
+    if (!(await confirmed("Delete this Chat?", "Its messages and the record of its calls are deleted.", "Delete"))) return;
+    await remove(path);
+    await go("/chat");
+  }
+  return h(
+    "div.conversation",
+    heading(chat.title || "Untitled", { back: ["/chat", "Chats"], actions: action("Delete", deleteChat, "small") }),
+    h("div.stack.grow", log, streamed, running, attentionCards((item) => item.chatId === chat.id, signal, toEnd)),
+    composer(send),
+  );
+}

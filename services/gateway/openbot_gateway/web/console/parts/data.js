@@ -1,0 +1,58 @@
+// Arguments and results, shown as they are.
+
+import { h } from "../core/dom.js";
+import { notice } from "./feedback.js";
+import { disclosure, outsideLink } from "./layout.js";
+
+const LONGEST_TEXT = 20_000;
+// Characters that hide or reorder text, and so could make a call look like another.
+const UNSEEN = /((?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]+)/u;
+
+export const pretty = (value) => JSON.stringify(value, null, 2);
+
+export function exactly(text) {
+  const codes = (part) => [...part].map((each) => `U+${each.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`);
+  const parts = text.split(UNSEEN);
+  return parts.map((part, index) => (index % 2 ? h("mark", { title: "Invisible characters" }, codes(part).join(" ")) : part));
+}
+
+/** Every argument in full: nothing is folded away or scrolled out of sight. */
+function argumentTable(values) {
+  const entries = Object.entries(values ?? {});
+  if (!entries.length) return h("p.quiet", "No arguments.");
+  const shown = (value) => (typeof value === "string" && value ? h("dd", exactly(value)) : h("dd.json", exactly(pretty(value))));
+  return h("dl.arguments", entries.map(([name, value]) => [h("dt", exactly(name)), shown(value)]));
+}
+
+export const callDetails = (call) => [
+  call.reason && h("blockquote", h("span.label", "The agent's reason"), exactly(call.reason)),
+  argumentTable(call.arguments),
+];
+
+function text(value) {
+  const whole = String(value);
+  const rest = whole.length > LONGEST_TEXT && disclosure("The rest", () => h("pre", whole.slice(LONGEST_TEXT)));
+  return [h("pre.text", { tabindex: 0 }, whole.slice(0, LONGEST_TEXT)), rest];
+}
+
+function block(part) {
+  const media = `data:${part?.mimeType};base64,${part?.data ?? part?.blob}`;
+  if (part?.resource) return block(part.resource);
+  if (part?.text != null) return text(part.text);
+  if (/^image\/[\w.+-]+$/.test(part?.mimeType) && !part.type?.endsWith("link")) return h("img", { src: media, alt: "An image from the App" });
+  if (part?.type === "audio") return h("audio", { src: media, controls: true });
+  if (part?.type === "resource_link") return h("p", outsideLink(String(part.uri)));
+  return text(pretty(part));
+}
+
+/** The MCP result of a tool, a resource or a prompt. An App may send any shape. */
+export function resultOf(value) {
+  const messages = Array.isArray(value?.messages) ? value.messages.map((message) => message?.content) : null;
+  const parts = [value?.content ?? value?.contents ?? messages ?? []].flat();
+  return h(
+    "div.stack",
+    value?.isError && notice("bad", "The App reported an error."),
+    parts.length ? parts.map(block) : text(pretty(value?.structuredContent ?? value)),
+    disclosure("As JSON", () => text(pretty(value))),
+  );
+}

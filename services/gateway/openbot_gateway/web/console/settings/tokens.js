@@ -1,0 +1,63 @@
+// The person's tokens, and how to give one to an agent.
+
+import { post, remove } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { icon } from "../core/icons.js";
+import { reload } from "../core/router.js";
+import { pretty } from "../parts/data.js";
+import { confirmed, dialog, notice } from "../parts/feedback.js";
+import { action, copyable, field, form, input, select } from "../parts/forms.js";
+import { badge, pagedList, row, section, when } from "../parts/layout.js";
+
+const ACCESS = [["agent", "Agent: uses tools, and cannot approve its own calls"], ["full", "Full: can do all that you can"]];
+const LIFETIMES = [["", "Never"], ["7", "In 7 days"], ["30", "In 30 days"], ["365", "In a year"]];
+
+const snippet = (secret) =>
+  copyable(pretty({ mcpServers: { openbot: { type: "http", url: `${location.origin}/mcp`, headers: { Authorization: `Bearer ${secret}` } } } }));
+
+export function showSecret(title, secret, ...more) {
+  return dialog(title, (close) => [
+    notice("warn", "Copy the token now. It is not shown again."),
+    copyable(secret),
+    more,
+    h("div.actions.end", action("Done", close, "primary")),
+  ], { wide: true });
+}
+
+async function newToken() {
+  const fields = [
+    field("Name", input("name", { required: true, maxlength: 200, placeholder: "Editor on my laptop" })),
+    field("Access", select("access", ACCESS)),
+    field("Expires", select("days", LIFETIMES)),
+  ];
+  const create = ({ days, ...given }) => post("/v1/user/tokens", { ...given, expiresInDays: Number(days) || null });
+  const made = await dialog("New token", (close) => form(fields, { label: "Create token", submit: (values) => create(values).then(close) }));
+  if (!made) return;
+  const forClient = made.token.access === "agent" && [h("p", "For an MCP client, paste this into its configuration:"), snippet(made.secret)];
+  await showSecret(made.token.name, made.secret, forClient);
+  await reload();
+}
+
+function tokenRow({ id, name, access, createdAt, expiresAt }) {
+  async function revoke() {
+    const text = "Whatever uses it stops working at once. So do browser sessions that were opened with it, which may include this one.";
+    if (await confirmed(`Revoke ${name}?`, text, "Revoke")) await remove(`/v1/user/tokens/${id}`).then(reload);
+  }
+  return row({
+    title: name,
+    detail: ["Made ", when(createdAt), expiresAt && [expiresAt < Date.now() ? " · expired " : " · expires ", when(expiresAt)]],
+    end: [access === "full" ? badge("warn", "Full") : badge("plain", "Agent"), action("Revoke", revoke, "small", { "aria-label": `Revoke ${name}` })],
+  });
+}
+
+export async function tokensTab() {
+  const reference = h("a", { href: "/docs", target: "_blank" }, "API reference");
+  return [
+    section(
+      "Your tokens",
+      { lead: "Give each agent a token of its own.", actions: action([icon("plus"), "New token"], newToken, "primary") },
+      await pagedList("/v1/user/tokens", {}, tokenRow, "You have no tokens."),
+    ),
+    section("Connect an MCP client", { lead: ["One server gives it all your Apps. For your own code, see the ", reference, "."] }, snippet("<agent token>")),
+  ];
+}
