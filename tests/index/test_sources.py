@@ -115,7 +115,7 @@ def test_an_app_names_all_its_sources(world):
 
 def test_an_app_that_one_hub_still_has_under_its_old_name_appears_once(world):
     app = world.apps[4]
-    app.card["name"] = f"zz.example/{unique()}"
+    app.card["name"] = f"uu.example/{unique()}"
     recheck(world.first.admin, app)
     assert card_urls(*pages(world.first, limit=2)) == in_order(*world.apps)
     recheck(world.second.admin, app)
