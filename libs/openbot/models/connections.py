@@ -64,6 +64,8 @@ class SignInLapsed(Model):
 class ConnectionFailed(Model):
     tag: Literal["ConnectionFailed"] = "ConnectionFailed"
     message: str
+    error_id: Omittable[str] = None
+    """A platform admin can read the whole cause under this id."""
 
 
 class NeedsRevalidation(Model):

@@ -4,6 +4,8 @@ import asyncio
 import time
 from typing import Self
 
+from pydantic import Field
+
 from openbot.errors import Unavailable
 from openbot_protos.authz.v1.app_credentials_pb2_grpc import AppCredentialServiceStub
 from openbot_protos.common.v1.common_pb2 import Caller
@@ -19,9 +21,9 @@ from openbot_runtime.tasks import Tasks
 
 class ScopeSettings(EnvSettings):
     # Each may hold an MCP session and a socket. Past this, the one that has been idle longest is closed.
-    most_scopes: int = 4096
+    most_scopes: int = Field(default=4096, ge=1)
     # Too short, and an App's session ends between two calls of one conversation.
-    scope_idle_seconds: float = 1800
+    scope_idle_seconds: float = Field(default=1800, ge=0)
 
 
 class Scopes:
@@ -113,7 +115,7 @@ class Scopes:
         for scope in self._by_id.values():
             if not scope.users and scope.used_at < idle_since:
                 scope.retire()
-        if self._by_id or self._unreleased:
+        if self._lease.holder_id:
             await self._lease.renew()
             await self._release()
 

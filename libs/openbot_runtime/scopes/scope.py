@@ -72,6 +72,11 @@ class Scope:
     def closing(self) -> bool:
         return self._closing_since is not None
 
+    @property
+    def cut_off(self) -> bool:
+        """Requests are held back, through no fault of the App."""
+        return self.closing or not self._around.lease.valid
+
     async def send(self, request: Request[T], on_refused: Callable[[], Awaitable[None]] | None = None) -> T:
         """Runs `request`, and after a 401 runs it once more with a new token, having awaited `on_refused`.
 

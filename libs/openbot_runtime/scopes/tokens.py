@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from openbot.errors import ConnectionUnavailable, Unavailable
 from openbot.models.connections import NeedsRevalidation, SignInLapsed
+from openbot_protocol.client import NotSent
 from openbot_protos.authz.v1 import app_credentials_pb2 as pb
 from openbot_protos.authz.v1.app_credentials_pb2_grpc import AppCredentialServiceStub
 from openbot_runtime.ids import now
@@ -61,7 +62,5 @@ class Tokens:
             self._on_replaced()
             raise Unavailable(message="The connection's sign-in has just changed. Try again.")
         if not reply.HasField("token"):
-            raise Unavailable(
-                message="The App's provider cannot be reached to renew the sign-in. Try again later."
-            )
+            raise NotSent("The App's provider cannot be reached to renew the sign-in. Try again later.")
         return reply.token

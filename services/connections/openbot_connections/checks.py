@@ -6,12 +6,13 @@ from pydantic import Field
 
 from openbot.errors import AppRestricted, ConnectionUnavailable, Unavailable
 from openbot_connections.parts import Parts
-from openbot_connections.setups import secret_requirements, transport_of
+from openbot_connections.reviews import review_card
+from openbot_connections.setups import transport_of
 from openbot_connections.states import NEEDS_THE_USER, State
 from openbot_connections.store import Saved
 from openbot_connections.tables import ScopeRow
 from openbot_protocol.client import McpClient, Server, Unauthorized
-from openbot_protocol.discovery import Card, DiscoveryError, read_card
+from openbot_protocol.discovery import Card
 from openbot_protocol.errors import ClientError
 from openbot_protocol.wire import as_object
 from openbot_protos.authz.v1 import app_credentials_pb2 as authz
@@ -19,16 +20,14 @@ from openbot_protos.authz.v1.app_credentials_pb2_grpc import AppCredentialServic
 from openbot_protos.connections.v1.connections_pb2 import Availability
 from openbot_protos.connections.v1.offers_pb2 import Capabilities
 from openbot_protos.connections.v1.scopes_pb2 import Address, Refusal
-from openbot_protos.connections.v1.storage_pb2 import Setup
 from openbot_runtime.database import Tx
 from openbot_runtime.ids import now
-from openbot_runtime.scopes import Scope, Scopes
+from openbot_runtime.scopes import Scopes
 from openbot_runtime.scopes.capabilities import capabilities_of
 from openbot_runtime.scopes.scope import refusal_of
 from openbot_runtime.settings import EnvSettings
 
 _RETRY_MS = 60_000
-_CARD_CHANGED = "The App changed its endpoint or its settings. Review it again."
 _KEY_REFUSED = (
     "The App refused the connection's key (HTTP 401). Enter it again, or sign in if the App offers that."
 )
@@ -66,7 +65,7 @@ class Checks:
         """
         if state.blocked:
             return Finding(state.availability, state.sign_in.id)
-        card, objection = await self._review_card(state)
+        card, objection = await review_card(self._parts.node.egress, state)
         try:
             finding = Finding(objection, state.sign_in.id) if objection else await self._ask_app(state)
         except (ConnectionUnavailable, AppRestricted):
@@ -75,7 +74,7 @@ class Checks:
         finding.card = card
         if not objection and (finding.account_id or finding.refusal):
             await self.check_provider(state, finding)
-        if finding.cause and routine and state.tag == "available":
+        if finding.cause and routine:
             return finding
         await self._parts.db.write(lambda tx: self._save(tx, state, finding, execution_id))
         return finding
@@ -107,20 +106,6 @@ class Checks:
             if finding.availability.HasField("pending_authorization"):
                 finding.availability.pending_authorization.scopes[:] = scopes
 
-    async def _review_card(self, saved: Saved) -> tuple[Card | None, Availability | None]:
-        """A Card that cannot be read says nothing against the endpoint that the user reviewed."""
-        if not saved.card_url:
-            return None, None
-        try:
-            card = await read_card(self._parts.node.egress, saved.card_url)
-        except DiscoveryError as error:
-            return None, _needs_review() if error.reason == "NoEndpoint" else None
-        if card.unchanged(saved.setup.reviewed.fingerprint):
-            return card, None
-        if missing := _newly_required(card, saved.setup):
-            return None, Availability(pending_configuration=Availability.PendingConfiguration(keys=missing))
-        return None, _needs_review()
-
     async def _ask_app(self, state: State) -> Finding:
         async with self._scopes.use_for_check(state.row.user_id, state.row.id) as scope:
             finding = Finding(Availability(available=Availability.Available()), scope.account_id)
@@ -137,7 +122,8 @@ class Checks:
                 # A scope that stays open hears of new tools even while no other node has one.
                 if not (listens and state.row.enabled):
                     scope.retire()
-            _refuse_if_changed(scope, state)
+            if scope.cut_off or scope.sign_in_id != state.sign_in_id:
+                raise _changed_meanwhile()
             finding.scope_id = scope.id
             return finding
 
@@ -151,7 +137,11 @@ class Checks:
         if finding.capabilities is not None:
             store.save_capabilities(tx, saved, finding.capabilities, finding.began_at)
         if finding.cause:
-            tx.apply([self._parts.ledger.saving_error("ConnectionFailed", finding.cause, execution_id)[1]])
+            error_id, saving = self._parts.ledger.saving_error(
+                "ConnectionFailed", finding.cause, execution_id
+            )
+            finding.availability.connection_failed.error_id = error_id
+            tx.apply([saving])
         saved.health.checked_at = now()
         self._note(tx, saved, finding)
 
@@ -171,7 +161,7 @@ class Checks:
             health.ClearField("refusal")
         if finding.learned:
             health.learned.CopyFrom(finding.learned)
-        saved.row.check_due_at = now() + (self.recheck_ms if works else self.retry_ms)
+        saved.row.check_due_at = now() + (self.retry_ms if finding.cause else self.recheck_ms)
         self._parts.store.save(tx, saved)
 
     @property
@@ -182,11 +172,6 @@ class Checks:
 def _is_open(tx: Tx, scope_id: str) -> bool:
     scope = tx.get(ScopeRow, scope_id)
     return scope is not None and scope.state != "closing"
-
-
-def _refuse_if_changed(scope: Scope, state: State) -> None:
-    if scope.closing or scope.sign_in_id != state.sign_in_id:
-        raise _changed_meanwhile()
 
 
 def _changed_meanwhile() -> Unavailable:
@@ -204,19 +189,6 @@ def _refused(saved: Saved, account_id: str, refusal: Refusal) -> Finding:
 
 def _failed(message: str) -> Availability:
     return Availability(connection_failed=Availability.ConnectionFailed(message=message))
-
-
-def _needs_review() -> Availability:
-    return Availability(needs_revalidation=Availability.NeedsRevalidation(message=_CARD_CHANGED))
-
-
-def _newly_required(card: Card, setup: Setup) -> list[str]:
-    """What the same endpoint, with the same secrets, now needs besides."""
-    reviewed = (setup.reviewed.url_template, setup.address.transport, list(setup.reviewed.secret_keys))
-    for endpoint in card.endpoints:
-        if (endpoint.url, transport_of(endpoint.transport), secret_requirements(endpoint)) == reviewed:
-            return [key for key in endpoint.missing(setup.public_values) if key not in setup.secret_keys]
-    return []
 
 
 def _learned(server: Server) -> Address:

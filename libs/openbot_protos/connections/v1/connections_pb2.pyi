@@ -145,17 +145,22 @@ class Availability(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
 
         MESSAGE_FIELD_NUMBER: _builtins.int
+        ERROR_ID_FIELD_NUMBER: _builtins.int
         message: _builtins.str
+        error_id: _builtins.str
         def __init__(
             self,
             *,
             message: _builtins.str = ...,
+            error_id: _builtins.str | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        _HasFieldArgType: _TypeAlias = _typing.Literal["_error_id", b"_error_id", "error_id", b"error_id"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["_error_id", b"_error_id", "error_id", b"error_id", "message", b"message"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
+        _WhichOneofReturnType__error_id: _TypeAlias = _typing.Literal["error_id"]  # noqa: Y015
+        _WhichOneofArgType__error_id: _TypeAlias = _typing.Literal["_error_id", b"_error_id"]  # noqa: Y015
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__error_id) -> _WhichOneofReturnType__error_id | None: ...
 
     @_typing.final
     class NeedsRevalidation(_message.Message):

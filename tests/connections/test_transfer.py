@@ -1,0 +1,57 @@
+"""Export and import."""
+
+import json
+
+import pytest
+
+from tests.support.connections import connect, creation
+
+IMPORT = "/v1/app-experience/import"
+
+
+def file_of(*apps):
+    return {"format": "openbot-apps-v1", "apps": list(apps)}
+
+
+def test_an_export_holds_no_secret_and_imports_as_drafts(hub, user, app, other_app):
+    app.require_header("X-Key", "hunter2")
+    connect(user, app, name="Work", values={"header:X-Key": "hunter2"}, verify=False)
+    connect(user, other_app, manual=True, name="Local", verify=False)
+    entry = {"name": "Work", "cardUrl": app.card_url, "remoteIndex": 0}
+    exported = user.get("/v1/app-experience/export")
+    assert exported == {**file_of(entry), "skipped": ["Local"]}
+
+    other = hub.new_user()
+    [item] = other.post(IMPORT, exported, status=200)["items"]
+    assert item["draft"]["imported"] == entry
+    assert other.get("/v1/connections")["items"] == []
+    other.post("/v1/connections", creation(item["draft"], values={"header:X-Key": "own"}), status=201)
+
+
+def test_each_app_gets_its_own_draft_or_error(user, app):
+    entries = [
+        {"name": "Gone", "cardUrl": f"{app.origin}/gone"},
+        {"name": "Typo", "cardUrl": "not an address"},
+        {"name": "Moved", "cardUrl": app.card_url, "remoteIndex": 4},
+    ]
+    gone, typo, moved = user.post(IMPORT, file_of(*entries))["items"]
+    assert (gone["name"], gone["error"]["_tag"], "draft" in gone) == ("Gone", "AppDiscoveryFailed", False)
+    assert typo["error"]["reason"] == "InvalidAddress"
+    assert "endpoint 4" in moved["draft"]["discovery"]["candidate"]["notes"][-1]
+
+
+@pytest.mark.one_process_only
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_edited_on_windows_reads_the_same(user, app, encoding):
+    edited = {"remoteIndex": "0", "note": "mine", "cardUrl": f" {app.card_url} ", "name": "Café 日历 "}
+    text = json.dumps(file_of(edited), indent="\t", ensure_ascii=False).replace("\n", "\r\n") + "\r\n"
+    [item] = user.http.post(IMPORT, content=text.encode(encoding)).json()["items"]
+    assert item["draft"]["imported"] == {"name": "Café 日历", "cardUrl": app.card_url, "remoteIndex": 0}
+
+
+def test_a_file_of_another_format_or_past_the_limit_is_refused_whole(user, app):
+    entry = {"name": "App", "cardUrl": app.card_url}
+    assert "30" in user.post(IMPORT, file_of(*[entry] * 31), status=400)["message"]
+    assert "openbot-apps-v1" in user.post(IMPORT, {"format": "other", "apps": [entry]}, status=400)["message"]
+    assert not app.requests
+    assert len(user.post(IMPORT, file_of(*[entry] * 30))["items"]) == 30
