@@ -30,9 +30,7 @@ class Actions:
     def _own(self, tx: Tx, execution: Execution) -> pb.AuthorizationAction:
         action = pb.AuthorizationAction(
             execution=execution.to_message(),
-            cleanup_executions=[
-                each.to_message() for each in self._cleanups.credited_to(tx, execution.id) or []
-            ],
+            cleanup_executions=[each.to_message() for each in self._cleanups.credited_to(tx, execution.id)],
         )
         saved = self._ledger.payload(tx, execution.id, "result") if execution.ended else None
         if saved and execution.status == "completed":
@@ -46,7 +44,7 @@ class Actions:
     def _of_connections(self, tx: Tx, request: pb.GetActionRequest) -> pb.AuthorizationAction:
         is_removal = request.HasField("removal")
         execution = request.removal if is_removal else request.sign_out
-        cleanups = self._cleanups.credited_to(tx, execution.id) or []
+        cleanups = self._cleanups.credited_to(tx, execution.id)
         result = None
         if execution.status == EXECUTION_STATUS_COMPLETED:
             result = Result(removed=Result.Removed()) if is_removal else self._revocation(tx, cleanups)

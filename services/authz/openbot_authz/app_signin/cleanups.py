@@ -16,6 +16,7 @@ from openbot_authz.tables.app_signin import CleanupRow, CleanupSourceRow, FlowRo
 from openbot_protos.authz.v1.app_authorizations_pb2 import AuthorizationResult as Result
 from openbot_protos.common.v1.common_pb2 import Caller
 from openbot_runtime.database import Tx
+from openbot_runtime.ids import owner_of
 from openbot_runtime.ledger import Done, Execution, ExecutionRow, Kind, Outcome, Retry, Run, Wait
 
 REVOKED = Result(revoked=Result.Revoked())
@@ -67,13 +68,15 @@ class Cleanups:
         return [each.id for each in self._ledger.unended(tx, sign_in_key) if each.kind == self._kind.name]
 
     def credit(self, tx: Tx, source_id: str, cleanup_ids: Sequence[str]) -> None:
-        tx.add(CleanupSourceRow(execution_id=source_id, cleanup_ids=" ".join(cleanup_ids)))
+        own_source_id = source_id if owner_of(source_id) == self._ledger.service else None
+        for cleanup_id in cleanup_ids:
+            tx.add(CleanupSourceRow(source_id=source_id, cleanup_id=cleanup_id, own_source_id=own_source_id))
 
-    def credited_to(self, tx: Tx, source_id: str) -> list[Execution] | None:
-        source = tx.get(CleanupSourceRow, source_id)
-        if source is None:
-            return None
-        return [found for each in source.cleanup_ids.split() if (found := self._ledger.get(tx, each))]
+    def credited_to(self, tx: Tx, source_id: str) -> Sequence[Execution]:
+        credited = select(CleanupSourceRow.cleanup_id).filter_by(source_id=source_id)
+        return tx.exec(
+            select(ExecutionRow).where(col(ExecutionRow.id).in_(credited)).order_by(ExecutionRow.id)
+        ).all()
 
     async def _clean(self, run: Run) -> Outcome:
         def read(tx: Tx) -> tuple[bool, list[Grant]]:

@@ -13,6 +13,7 @@ from openbot_protos.authz.v1 import app_credentials_pb2 as pb
 from openbot_protos.common.v1.common_pb2 import Caller
 from openbot_runtime.database import Tx
 from openbot_runtime.ids import now
+from openbot_runtime.ledger import Command
 from openbot_runtime.rpc import Servicer
 
 # Longer than the provider is given to answer.
@@ -73,17 +74,20 @@ class Credentials(Servicer, serves="openbot.authz.v1.AppCredentialService"):
         return pb.CheckProviderResponse(sign_in=to_message(row), suggested_scopes=offer.scopes)
 
     async def forget_sign_in(self, request: pb.ForgetSignInRequest) -> pb.ForgetSignInResponse:
-        def forget(tx: Tx) -> SignInRow:
-            row = self._sign_ins.lock(tx, key_of(request.caller.user_id, request.connection_id))
-            if self._cleanups.credited_to(tx, request.execution_id) is None:
-                self._sign_ins.end(tx, row)
-                row.sealed_registration = None
-                if request.reason != pb.FORGET_REASON_SIGN_OUT:
-                    row.sealed_provider, row.provider_changed = None, False
-                self._cleanups.credit(tx, request.execution_id, self._cleanups.unended(tx, row.key))
-            return row
+        key = key_of(request.caller.user_id, request.connection_id)
 
-        return pb.ForgetSignInResponse(sign_in=to_message(await self._db.write(forget)))
+        def forget(tx: Tx) -> str:
+            row = self._sign_ins.lock(tx, key)
+            self._sign_ins.end(tx, row)
+            row.sealed_registration = None
+            if request.reason != pb.FORGET_REASON_SIGN_OUT:
+                row.sealed_provider, row.provider_changed = None, False
+            self._cleanups.credit(tx, request.execution_id, self._cleanups.unended(tx, key))
+            return request.execution_id
+
+        once = Command(request.caller, f"forget {key}", request.execution_id, b"")
+        await self._context.node.ledger.commands.accept(once, forget)
+        return pb.ForgetSignInResponse(sign_in=to_message(await self._sign_ins.read(key)))
 
     async def _read(self, request: pb.GetAccessTokenRequest) -> tuple[SignInRow, Grant | None]:
         """The sign-in, and its tokens if they may be used."""

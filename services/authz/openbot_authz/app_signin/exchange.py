@@ -28,7 +28,9 @@ class Exchange:
         self._sign_ins = sign_ins
         self._flows = flows
         self._cleanups = cleanups
-        self.kind = self._ledger.register(Kind("authorization.complete", self._run, on_change=self._follow))
+        self.kind = self._ledger.register(
+            Kind("authorization.complete", self._run, on_change=self._follow, writes=True)
+        )
 
     def add(self, tx: Tx, flow: FlowRow, caller: Caller) -> str:
         flow.execution_id = self._ledger.add(tx, self._ledger.new(self.kind, caller, target=flow.id))

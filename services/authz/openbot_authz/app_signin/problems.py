@@ -42,6 +42,7 @@ _MESSAGES = {
     "NotSignedIn": "The connection has no sign-in to refresh. Sign in first.",
     "NoRefreshToken": "The provider gave no refresh token. Sign in again when the access token ends.",
     "OutcomeUnknown": "The provider's reply was lost. Sign in again, or decide the execution's outcome.",
+    "Restored": "The hub was restored from a backup, so this may have been sent already. Sign in again.",
     "DecidedFailed": "The provider's reply was lost, and that was decided to be a failure. Sign in again.",
     "Forbidden": "The token or session that began this is no longer valid. Begin again.",
 }

@@ -16,8 +16,7 @@ from openbot_runtime.database import Step, Tx
 from openbot_runtime.ledger import Execution, Kind, Outcome, Run, Unknown
 
 _REFRESHED = Result(refreshed=Result.Refreshed()).SerializeToString()
-# After these, the old tokens may be dead and no new ones have come.
-_SPOILING = ("OutcomeUnknown", "ProviderRefused", "ClientRejected")
+_REFUSALS = ("ProviderRefused", "ClientRejected")
 
 
 class Refresh:
@@ -26,10 +25,18 @@ class Refresh:
         self._db, self._ledger = context.node.db, context.node.ledger
         self._sign_ins = sign_ins
         self._cleanups = cleanups
-        self.asked = self._ledger.register(Kind("authorization.refresh", self._run, on_change=self._follow))
+        self.asked = self._ledger.register(
+            Kind("authorization.refresh", self._run, on_change=self._follow, writes=True)
+        )
         # Many calls wait on it, so it must not depend on the token of any one of them.
         self.automatic = self._ledger.register(
-            Kind("authorization.automatic_refresh", self._run, on_change=self._follow, as_service=True)
+            Kind(
+                "authorization.automatic_refresh",
+                self._run,
+                on_change=self._follow,
+                writes=True,
+                as_service=True,
+            )
         )
 
     def start_or_join(self, tx: Tx, row: SignInRow, caller: Caller | None = None) -> str:
@@ -75,7 +82,8 @@ class Refresh:
                 return
             if execution.ended:
                 row.refresh_id = None
-            if execution.failure_category in _SPOILING:
+            if execution.status == "outcome_unknown" or execution.failure_category in _REFUSALS:
+                # The refresh token has left, so the old tokens may be dead, and no new ones have come.
                 row.suspended = True
                 self._sign_ins.announce(tx, row)
             if execution.failure_category == "ClientRejected":

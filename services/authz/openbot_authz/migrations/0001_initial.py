@@ -17,12 +17,6 @@ def upgrade() -> None:
 
 def create_tables() -> None:
     op.create_table(
-        "app_cleanup_sources",
-        sa.Column("execution_id", TEXT, nullable=False),
-        sa.Column("cleanup_ids", TEXT, nullable=False),
-        sa.PrimaryKeyConstraint("execution_id"),
-    )
-    op.create_table(
         "app_cleanups",
         sa.Column("id", TEXT, nullable=False),
         sa.Column("client_key", TEXT, nullable=False),
@@ -91,6 +85,21 @@ def create_tables() -> None:
         sa.Column("owner", TEXT, nullable=False),
         sa.Column("sealed", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("owner"),
+    )
+    op.create_table(
+        "app_cleanup_sources",
+        sa.Column("source_id", TEXT, nullable=False),
+        sa.Column("cleanup_id", TEXT, nullable=False),
+        sa.Column("own_source_id", TEXT, nullable=True),
+        sa.ForeignKeyConstraint(["cleanup_id"], ["executions.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["own_source_id"], ["executions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("source_id", "cleanup_id"),
+    )
+    op.create_index(
+        op.f("ix_app_cleanup_sources_cleanup_id"), "app_cleanup_sources", ["cleanup_id"], unique=False
+    )
+    op.create_index(
+        op.f("ix_app_cleanup_sources_own_source_id"), "app_cleanup_sources", ["own_source_id"], unique=False
     )
     op.create_table(
         "users",

@@ -66,10 +66,11 @@ class CleanupRow(Table, table=True):
 
 
 class CleanupSourceRow(Table, table=True):
-    """The clean-ups that an execution, of this service or of another, left behind."""
+    """Joins an execution, of this service or of another, to a clean-up that it left behind."""
 
     __tablename__ = "app_cleanup_sources"
 
-    execution_id: str = Field(primary_key=True)
-    # Separated by spaces.
-    cleanup_ids: str
+    source_id: str = Field(primary_key=True)
+    cleanup_id: str = Field(primary_key=True, index=True, foreign_key="executions.id", ondelete="CASCADE")
+    # The source again, if it is this service's: a clean-up may wait far longer than a refresh is kept.
+    own_source_id: str | None = Field(index=True, foreign_key="executions.id", ondelete="CASCADE")

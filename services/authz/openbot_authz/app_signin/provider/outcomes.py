@@ -65,7 +65,7 @@ def is_revoked_despite(error: OAuthError, tokens: Tokens) -> bool:
     if error.error_code in ("invalid_token", "invalid_grant"):
         return True
     is_dynamic = tokens.client is not None and tokens.client.kind == "dynamic"
-    forgot_client = is_dynamic and error.error_code == "invalid_client"
+    forgot_client = is_dynamic and error.error_code in ("invalid_client", "unauthorized_client")
     if forgot_client or error.error_code == "unsupported_token_type" or error.reason == "settings_changed":
         return False
     raise Problem("ProviderRefused") from error
