@@ -1,5 +1,10 @@
 """The client against the mcp SDK's own server, in both eras."""
 
+import re
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from openbot_cli.sample_app import running
@@ -49,3 +54,9 @@ async def test_everything_that_it_offers_works(egress, origin, version):
 
         assert not (await client.call_tool("delete_event", arguments)).value.get("isError")
         assert (await client.call_tool("delete_event", arguments)).value["isError"]
+
+
+def test_the_example_in_the_docs_runs(origin):
+    page = (Path(__file__).parents[3] / "docs" / "protocol.md").read_text()
+    example = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    assert b"Stand-up" in subprocess.check_output([sys.executable, "-c", example, origin])

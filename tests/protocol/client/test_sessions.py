@@ -2,11 +2,14 @@
 
 import asyncio
 import math
+import ssl
 
 import pytest
+import trustme
 from aiohttp import web
 
 from openbot_protocol.client import McpClient, NotSent, Refused, Unauthorized, handshake
+from openbot_protocol.egress import LOOPBACK, Egress
 from tests.protocol.client.helpers import echoed, eras, held, rpc_error
 from tests.support.mock_app import MockApp
 
@@ -30,6 +33,18 @@ async def test_a_redirect_within_the_origin_is_learned(app, client):
     assert (await client.connect()).url == f"{app.url}/"
     await client.call_tool("echo", {})
     assert len(app.seen("/mcp")) == 1
+
+
+async def test_a_redirect_to_plain_http_is_taken_over_https():
+    authority = trustme.CA()
+    serving, trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    authority.issue_cert("127.0.0.1").configure_cert(serving)
+    authority.configure_trust(trusting)
+    with MockApp(tls=serving) as app:
+        app.path = "/mcp/"
+        app.answer_next("/mcp", 307, headers={"Location": f"http://127.0.0.1:{app.port}/mcp/"})
+        async with Egress(LOOPBACK, ssl_context=trusting) as egress, McpClient(egress, app.url) as client:
+            assert (await client.connect()).url == f"https://127.0.0.1:{app.port}/mcp/"
 
 
 @eras("2026")
