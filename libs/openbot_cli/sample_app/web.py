@@ -11,6 +11,7 @@ from starlette.applications import Starlette
 from starlette.responses import JSONResponse
 
 from openbot_cli.sample_app.calendar import Calendar
+from openbot_cli.sample_app.provider import CONSENT_PATH, Provider
 from openbot_protocol.discovery.cards import CARD_TYPE, SCHEMA
 
 _IDENTITY = {
@@ -21,11 +22,21 @@ _IDENTITY = {
 }
 
 
-def create_app(origin: str) -> Starlette:
+def create_app(origin: str, *, sign_in: bool = False) -> Starlette:
     """`origin` is where it will be served, such as `http://127.0.0.1:8090`."""
-    server = MCPServer(_IDENTITY["name"], _IDENTITY["title"], version=_IDENTITY["version"], log_level=None)
+    provider = Provider(origin) if sign_in else None
+    server = MCPServer(
+        _IDENTITY["name"],
+        _IDENTITY["title"],
+        version=_IDENTITY["version"],
+        auth_server_provider=provider,
+        auth=provider.settings if provider else None,
+        log_level=None,
+    )
     Calendar().offer_on(server)
     app = server.streamable_http_app()
+    if provider:
+        app.add_route(CONSENT_PATH, provider.consent, methods=["GET", "POST"])
 
     card = {"$schema": SCHEMA, **_IDENTITY, "remotes": [{"type": "streamable-http", "url": f"{origin}/mcp"}]}
     entry = {
@@ -44,12 +55,15 @@ def create_app(origin: str) -> Starlette:
 
 
 @contextmanager
-def running(port: int = 0) -> Iterator[str]:
+def running(port: int = 0, *, sign_in: bool = False) -> Iterator[str]:
     """Serves the App on loopback from a thread, and gives its origin."""
     with socket.create_server(("127.0.0.1", port)) as listener:
         origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
         config = uvicorn.Config(
-            create_app(origin), log_config=None, access_log=False, timeout_graceful_shutdown=1
+            create_app(origin, sign_in=sign_in),
+            log_config=None,
+            access_log=False,
+            timeout_graceful_shutdown=1,
         )
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), name="sample-app", daemon=True)

@@ -123,6 +123,19 @@ class Egress:
         """Refuses a URL that can be refused without looking up its host."""
         return _checked(url, self.private_hosts)
 
+    async def check_host(self, url: str | URL, *, timeout: float = 3) -> None:
+        """Also looks the host up, and dials nothing. An HTTPS host that cannot be found yet passes."""
+        url = self.check(url)
+        host, plain_http = url.raw_host or "", url.scheme == "http"
+        if not HOST_NAME.fullmatch(host) or self.private_hosts.lists_name(host):
+            return
+        try:
+            async with asyncio.timeout(timeout):
+                await CheckedResolver(self.private_hosts, self._lookup, plain_http=plain_http).resolve(host)
+        except OSError as error:
+            if plain_http:
+                raise with_cause(EgressError("PlainHttp"), error) from None
+
     async def get(
         self,
         url: str | URL,

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from openbot_cli.sample_app import running
-from openbot_protocol.client import InputRequired, McpClient, Resume
+from openbot_protocol.client import InputRequired, McpClient, Resume, Unauthorized
 from openbot_protocol.discovery import discover
 
 pytestmark = pytest.mark.anyio
@@ -54,6 +54,12 @@ async def test_everything_that_it_offers_works(egress, origin, version):
 
         assert not (await client.call_tool("delete_event", arguments)).value.get("isError")
         assert (await client.call_tool("delete_event", arguments)).value["isError"]
+
+
+async def test_with_a_sign_in_it_names_its_provider(egress):
+    with running(sign_in=True) as origin, pytest.raises(Unauthorized) as raised:
+        await McpClient(egress, f"{origin}/mcp").connect()
+    assert f'resource_metadata="{origin}/' in raised.value.challenge
 
 
 def test_the_example_in_the_docs_runs(origin):

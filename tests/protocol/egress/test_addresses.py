@@ -1,5 +1,6 @@
 """The address rules, as pure functions and with a made-up resolver. Nothing here dials."""
 
+import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 import pytest
@@ -99,6 +100,31 @@ async def test_only_checked_addresses_are_handed_on(setting, plain_http, found, 
     except EgressError as error:
         outcome = error.reason
     assert outcome == dialled
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("url", "reason"),
+    [
+        ("https://private.example", "PrivateAddress"),
+        ("http://private.example", "PlainHttp"),
+        ("http://missing.example", "PlainHttp"),
+        ("https://missing.example", None),
+        ("http://listed.example", None),
+        ("http://10.0.0.1", None),
+    ],
+)
+async def test_a_host_can_be_checked_before_it_is_used(url, reason):
+    async def lookup(host):
+        if host != "private.example":
+            raise socket.gaierror
+        return ["192.168.0.1"]
+
+    try:
+        refused = await Egress("10.0.0.0/8,listed.example", lookup=lookup).check_host(url)
+    except EgressError as error:
+        refused = error.reason
+    assert refused == reason
 
 
 @pytest.mark.parametrize(
