@@ -1,0 +1,100 @@
+"""Requests for approval, Grants and Rules."""
+
+from typing import Annotated
+
+from openbot.errors import (
+    ConnectionNotFound,
+    ExecutionKeyConflict,
+    GrantNotFound,
+    RequestConflict,
+    RequestNotFound,
+    RuleConflict,
+    RuleNotFound,
+)
+from openbot.models.approvals import ApprovalRequest, Grant, NewRule, RequestAnswer, RequestStatus, Rule
+from openbot.models.base import Id, Page, Receipt
+from openbot_gateway.callers import AnyCaller, FullCaller
+from openbot_gateway.errors import raises
+from openbot_gateway.parameters import Cursor, Limit, stub
+from openbot_gateway.routing import api_router
+from openbot_protos.operations.v1 import approvals_pb2 as pb
+from openbot_protos.operations.v1.approvals_pb2_grpc import PermissionServiceStub, RequestServiceStub
+from openbot_runtime.convert import to_message, to_model
+
+router = api_router("Approvals")
+
+Requests = Annotated[RequestServiceStub, stub(RequestServiceStub)]
+Permissions = Annotated[PermissionServiceStub, stub(PermissionServiceStub)]
+
+
+@router.get("/requests")
+async def list_requests(
+    caller: AnyCaller,
+    requests: Requests,
+    status: RequestStatus | None = None,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+) -> Page[ApprovalRequest]:
+    """The caller's requests, newest first."""
+    request = to_message(
+        {"status": status}, pb.ListRequestsRequest, caller=caller, limit=limit, cursor=cursor
+    )
+    return to_model(await requests.ListRequests(request), Page[ApprovalRequest])
+
+
+@router.get("/requests/{requestId}", responses=raises(RequestNotFound))
+async def get_request(requestId: Id, caller: AnyCaller, requests: Requests) -> ApprovalRequest:
+    """One request, with the exact call that allowing it would run."""
+    reply = await requests.GetRequest(pb.GetRequestRequest(caller=caller, request_id=requestId))
+    return to_model(reply.request, ApprovalRequest)
+
+
+@router.post(
+    "/requests/{requestId}",
+    status_code=202,
+    responses=raises(RequestNotFound, RequestConflict, ExecutionKeyConflict),
+)
+async def answer_request(
+    requestId: Id, body: RequestAnswer, caller: FullCaller, requests: Requests
+) -> Receipt:
+    """Allows or denies the call. The receipt names the call's execution."""
+    request = to_message(body, pb.AnswerRequestRequest, caller=caller, request_id=requestId)
+    return to_model((await requests.AnswerRequest(request)).receipt, Receipt)
+
+
+@router.get("/grants")
+async def list_grants(
+    caller: FullCaller, permissions: Permissions, limit: Limit = 50, cursor: Cursor = None
+) -> Page[Grant]:
+    """The caller's Grants, newest first."""
+    request = pb.ListGrantsRequest(caller=caller, limit=limit, cursor=cursor)
+    return to_model(await permissions.ListGrants(request), Page[Grant])
+
+
+@router.delete("/grants/{grantId}", status_code=204, responses=raises(GrantNotFound))
+async def delete_grant(grantId: Id, caller: FullCaller, permissions: Permissions) -> None:
+    """Takes a Grant away at once."""
+    await permissions.DeleteGrant(pb.DeleteGrantRequest(caller=caller, grant_id=grantId))
+
+
+@router.post("/rules", status_code=201, responses=raises(ConnectionNotFound, RuleConflict))
+async def create_rule(body: NewRule, caller: FullCaller, permissions: Permissions) -> Rule:
+    """Allows or denies, from now on, the calls that match. A deny comes before any allow."""
+    return to_model(
+        (await permissions.CreateRule(to_message(body, pb.CreateRuleRequest, caller=caller))).rule, Rule
+    )
+
+
+@router.get("/rules")
+async def list_rules(
+    caller: FullCaller, permissions: Permissions, limit: Limit = 50, cursor: Cursor = None
+) -> Page[Rule]:
+    """The caller's Rules, newest first."""
+    request = pb.ListRulesRequest(caller=caller, limit=limit, cursor=cursor)
+    return to_model(await permissions.ListRules(request), Page[Rule])
+
+
+@router.delete("/rules/{ruleId}", status_code=204, responses=raises(RuleNotFound))
+async def delete_rule(ruleId: Id, caller: FullCaller, permissions: Permissions) -> None:
+    """Takes a Rule away at once."""
+    await permissions.DeleteRule(pb.DeleteRuleRequest(caller=caller, rule_id=ruleId))

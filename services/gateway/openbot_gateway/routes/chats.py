@@ -1,0 +1,65 @@
+"""Chats and their items."""
+
+from typing import Annotated
+
+from fastapi import Query
+
+from openbot.errors import ChatNotFound
+from openbot.models.base import Id, Page
+from openbot.models.chats import Chat, ChatItem, NewChat
+from openbot_gateway.callers import AnyCaller
+from openbot_gateway.errors import raises
+from openbot_gateway.parameters import Cursor, Limit, stub
+from openbot_gateway.routing import api_router
+from openbot_protos.operations.v1 import chats_pb2 as pb
+from openbot_protos.operations.v1.chats_pb2_grpc import ChatServiceStub
+from openbot_runtime.convert import to_message, to_model
+
+router = api_router("Chats")
+
+Chats = Annotated[ChatServiceStub, stub(ChatServiceStub)]
+
+
+class ChatItemPage(Page[ChatItem]):
+    pass
+
+
+@router.post("/chats", status_code=201)
+async def create_chat(caller: AnyCaller, chats: Chats, body: NewChat | None = None) -> Chat:
+    """Makes a Chat, in which tools are listed and called."""
+    request = to_message(body or {}, pb.CreateChatRequest, caller=caller)
+    return to_model((await chats.CreateChat(request)).chat, Chat)
+
+
+@router.get("/chats")
+async def list_chats(caller: AnyCaller, chats: Chats, limit: Limit = 50, cursor: Cursor = None) -> Page[Chat]:
+    """The caller's Chats, newest first."""
+    return to_model(
+        await chats.ListChats(pb.ListChatsRequest(caller=caller, limit=limit, cursor=cursor)), Page[Chat]
+    )
+
+
+@router.get("/chats/{chatId}", responses=raises(ChatNotFound))
+async def get_chat(chatId: Id, caller: AnyCaller, chats: Chats) -> Chat:
+    """One Chat."""
+    return to_model((await chats.GetChat(pb.GetChatRequest(caller=caller, chat_id=chatId))).chat, Chat)
+
+
+@router.delete("/chats/{chatId}", status_code=204, responses=raises(ChatNotFound))
+async def delete_chat(chatId: Id, caller: AnyCaller, chats: Chats) -> None:
+    """Cancels the Chat's work, and erases its items, its operations and its Grants."""
+    await chats.DeleteChat(pb.DeleteChatRequest(caller=caller, chat_id=chatId))
+
+
+@router.get("/chats/{chatId}/items", responses=raises(ChatNotFound))
+async def list_chat_items(
+    chatId: Id,
+    caller: AnyCaller,
+    chats: Chats,
+    after: Annotated[int, Query(ge=0, lt=2**63, description="The `sequence` of the last item seen.")] = 0,
+    limit: Limit = 100,
+    cursor: Cursor = None,
+) -> ChatItemPage:
+    """Messages, tool calls and their results, notices and views' context, oldest first."""
+    request = pb.ListChatItemsRequest(caller=caller, chat_id=chatId, after=after, limit=limit, cursor=cursor)
+    return to_model(await chats.ListChatItems(request), ChatItemPage)

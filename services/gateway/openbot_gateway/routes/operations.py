@@ -1,0 +1,67 @@
+"""The record of calls to Apps, and the answers to their questions."""
+
+from typing import Annotated, Literal
+
+from fastapi import Query
+
+from openbot.errors import AppOperationConflict, AppOperationNotFound, ChatNotFound, ExecutionKeyConflict
+from openbot.models.base import Id, Page, Receipt
+from openbot.models.executions import ExecutionStatus
+from openbot.models.operations import AppOperation, InputAnswers
+from openbot_gateway.callers import AnyCaller
+from openbot_gateway.errors import raises
+from openbot_gateway.parameters import Cursor, Limit, Wait, stub
+from openbot_gateway.routing import api_router
+from openbot_protos.operations.v1 import operations_pb2 as pb
+from openbot_protos.operations.v1.operations_pb2_grpc import OperationServiceStub
+from openbot_runtime.convert import to_message, to_model
+
+router = api_router("App operations")
+
+Operations = Annotated[OperationServiceStub, stub(OperationServiceStub)]
+
+
+@router.get("/app-operations")
+async def list_app_operations(
+    caller: AnyCaller,
+    operations: Operations,
+    status: ExecutionStatus | None = None,
+    waiting_for: Annotated[Literal["approval", "input", "decision"] | None, Query(alias="waitingFor")] = None,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+) -> Page[AppOperation]:
+    """The caller's operations in every Chat, newest first."""
+    filters = {"status": status, "waiting_for": waiting_for}
+    request = to_message(filters, pb.ListOperationsRequest, caller=caller, limit=limit, cursor=cursor)
+    return to_model(await operations.ListOperations(request), Page[AppOperation])
+
+
+@router.get("/chats/{chatId}/app-operations", responses=raises(ChatNotFound))
+async def list_chat_app_operations(
+    chatId: Id, caller: AnyCaller, operations: Operations, limit: Limit = 50, cursor: Cursor = None
+) -> Page[AppOperation]:
+    """The Chat's operations, newest first."""
+    request = pb.ListChatOperationsRequest(caller=caller, chat_id=chatId, limit=limit, cursor=cursor)
+    return to_model(await operations.ListChatOperations(request), Page[AppOperation])
+
+
+@router.get("/app-operations/{operationId}", responses=raises(AppOperationNotFound))
+async def get_app_operation(
+    operationId: Id, caller: AnyCaller, operations: Operations, wait: Wait = 0
+) -> AppOperation:
+    """One operation, with the App's whole result or its open questions."""
+    request = pb.GetOperationRequest(caller=caller, operation_id=operationId, wait=wait)
+    return to_model((await operations.GetOperation(request)).operation, AppOperation)
+
+
+@router.post(
+    "/app-operations/{operationId}/inputs",
+    status_code=202,
+    responses=raises(AppOperationNotFound, AppOperationConflict, ExecutionKeyConflict),
+)
+async def answer_inputs(
+    operationId: Id, body: InputAnswers, caller: AnyCaller, operations: Operations
+) -> Receipt:
+    """Answers every question of the open round. The receipt does not mean that the App has finished."""
+    request = to_message(body, pb.AnswerInputsRequest, caller=caller, operation_id=operationId)
+    return to_model((await operations.AnswerInputs(request)).receipt, Receipt)

@@ -1,0 +1,137 @@
+"""Finds the tool that a call names, and checks the arguments, before anything is saved or anyone asked."""
+
+from dataclasses import dataclass
+
+from pydantic.alias_generators import to_pascal
+
+from openbot_operations.calls.results import Result
+from openbot_operations.tools.builtins import CALL_TOOL, Builtins
+from openbot_operations.tools.catalog import Catalog, Toolset
+from openbot_operations.tools.tool import REASON, Tool
+from openbot_operations.validation.checker import Checker, Schema, Undecided
+from openbot_protocol import jsontext
+from openbot_protocol.wire import Json
+from openbot_protos.common.v1.common_pb2 import Caller
+from openbot_protos.connections.v1.connections_pb2 import Connection
+from openbot_protos.connections.v1.offers_pb2 import CapabilityKind, Offer
+from openbot_protos.operations.v1.saved_calls_pb2 import SavedCall
+from openbot_runtime.convert import numbers
+
+# A connection's id, a kind, and the App's own name or a resource's URI.
+ToolKey = tuple[str, str, str]
+
+_KIND_NUMBERS = numbers(CapabilityKind.DESCRIPTOR)
+_LONGEST_REASON = 4000
+_UNKNOWN_TOOL = "No tool has this name. Use a name from the present list of tools."
+_UNCHECKABLE = "The arguments could not be checked against the tool's schema in time, so nothing was sent."
+
+
+@dataclass(slots=True, repr=False)
+class CheckedCall:
+    saved: SavedCall
+    arguments: Json
+    # Both are set for a call that may go to an App.
+    tool: Tool | None = None
+    offer: Offer | None = None
+    # Set once the App has answered, for whoever waits on this node.
+    result: Result | None = None
+
+    def refused(self, category: str, text: str) -> "CheckedCall":
+        self.saved.refusal.category, self.saved.refusal.text = category, text
+        return self
+
+
+class Checking:
+    def __init__(self, catalog: Catalog, builtins: Builtins, checker: Checker) -> None:
+        self._catalog = catalog
+        self._builtins = builtins
+        self._checker = checker
+
+    async def check(
+        self, caller: Caller, name: str | ToolKey, arguments: Json, visibility: str
+    ) -> CheckedCall:
+        if name == CALL_TOOL:
+            name, arguments = _unwrapped(arguments)
+        if isinstance(name, str) and visibility == "model" and (builtin := await self._builtins.find(name)):
+            call = _without_reason(name, arguments, REASON)
+            fault = await self._fault(caller, builtin.arguments_schema, call)
+            if fault or builtin.handler is None:
+                return call.refused("InvalidArguments", fault or "Give the name of another tool.")
+            return call
+
+        toolset = await self._catalog.of(caller)
+        tool = _find(toolset, name, visibility)
+        if tool is None or not toolset.offers[tool.connection_id].usable:
+            # The hint of a new connection or a sign-in may not be here yet.
+            toolset = await self._catalog.of(caller, fresh=True)
+            tool = _find(toolset, name, visibility)
+        if tool is None:
+            call = _without_reason(name if isinstance(name, str) else name[2], arguments, REASON)
+            return call.refused("ToolNotFound", _UNKNOWN_TOOL)
+        return await self._check_app_call(caller, tool, toolset.offers[tool.connection_id], arguments)
+
+    async def _check_app_call(self, caller: Caller, tool: Tool, offer: Offer, arguments: Json) -> CheckedCall:
+        call = _without_reason(tool.name, arguments, tool.reason_name)
+        if not offer.usable:
+            return call.refused(*why_unusable(offer.connection))
+        if fault := await self._fault(caller, tool.arguments_schema, call):
+            return call.refused("InvalidArguments", fault)
+        call.tool, call.offer = tool, offer
+        call.saved.app.CopyFrom(
+            SavedCall.App(
+                connection_id=tool.connection_id,
+                kind=_KIND_NUMBERS[tool.kind],
+                name=tool.own_name,
+                uri=tool.uri,
+                endpoint_id=offer.endpoint_id,
+                sign_in_id=offer.sign_in_id,
+                definition_id=tool.definition_id,
+            )
+        )
+        return call
+
+    async def _fault(self, caller: Caller, schema: Schema, call: CheckedCall) -> str | None:
+        try:
+            faults = await self._checker.faults(
+                caller.user_id, schema, call.arguments, call.saved.arguments_json
+            )
+        except Undecided:
+            return _UNCHECKABLE
+        if not faults:
+            return None
+        listed = "".join(f"\n- {fault.path or 'arguments'}: {fault.message}" for fault in faults)
+        return f"The arguments do not fit the tool's schema, so nothing was sent. Correct them and call again:{listed}"
+
+
+def why_unusable(connection: Connection) -> tuple[str, str]:
+    """A failure's category, and what the model is told."""
+    state = to_pascal(connection.availability.WhichOneof("tag") or "")
+    category = "AppRestricted" if state == "Restricted" else "ConnectionUnavailable"
+    why = f"is {state}" if connection.enabled else "is turned off"
+    return (
+        category,
+        f'The connection "{connection.name}" {why}, so nothing was sent. Only the user can change that.',
+    )
+
+
+def _find(toolset: Toolset, name: str | ToolKey, visibility: str) -> Tool | None:
+    tool = toolset.by_name.get(name) if isinstance(name, str) else toolset.find(*name)
+    return tool if tool and visibility in tool.visibility else None
+
+
+def _without_reason(name: str, arguments: Json, reason_name: str) -> CheckedCall:
+    arguments = dict(arguments)
+    reason = arguments.pop(reason_name, None)
+    if reason is not None:
+        reason = (reason if isinstance(reason, str) else jsontext.dumps(reason).decode())[:_LONGEST_REASON]
+    return CheckedCall(
+        SavedCall(name=name, arguments_json=jsontext.dumps(arguments), reason=reason), arguments
+    )
+
+
+def _unwrapped(outer: Json) -> tuple[str, Json]:
+    """The call inside a call of `CALL_TOOL`. A malformed one is left to fail that tool's own schema."""
+    name, arguments = outer.get("name"), outer.get("arguments") or {}
+    if not isinstance(name, str) or not isinstance(arguments, dict):
+        return CALL_TOOL, outer
+    return name, {REASON: outer[REASON], **arguments} if REASON in outer else arguments

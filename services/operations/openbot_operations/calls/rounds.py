@@ -1,0 +1,130 @@
+"""An App's questions, and the person's answers to them."""
+
+from collections.abc import Callable
+
+from openbot.errors import AppOperationConflict, InvalidInput
+from openbot.models.base import InputIssue
+from openbot_operations.calls.ids import APP_CALL
+from openbot_operations.calls.state import explained_failure, saved_round
+from openbot_operations.validation.checker import Checker, Schema, Undecided
+from openbot_protocol import client, jsontext
+from openbot_protocol.client.outcomes import with_defaults
+from openbot_protocol.wire import Json, as_object
+from openbot_protos.common.v1.common_pb2 import Caller
+from openbot_protos.operations.v1.saved_calls_pb2 import SavedRound
+from openbot_runtime.database import Tx
+from openbot_runtime.ids import now
+from openbot_runtime.ledger import Ledger, Outcome, Run, Wait
+
+MOST_IDLE_ROUNDS = 60
+MOST_QUESTIONS = 100
+_ACTIONS = ("accept", "decline", "cancel")
+
+
+def next_round(ledger: Ledger, run: Run, last: SavedRound, asked: client.InputRequired) -> Outcome:
+    if len(asked.requests) > MOST_QUESTIONS:
+        return explained_failure(
+            ledger, run.id, "AppError", f"The App asked over {MOST_QUESTIONS} questions at once."
+        )
+    if asked.requests:
+        saved = SavedRound(
+            round=last.round + 1,
+            questions_json=jsontext.dumps(asked.requests),
+            request_state=asked.state,
+            starts_over=asked.starts_over,
+        )
+        return Wait("input", state=saved.SerializeToString())
+    if last.idle_rounds >= MOST_IDLE_ROUNDS:
+        text = f"The App asked to be called again {MOST_IDLE_ROUNDS} times, and never gave a result."
+        return explained_failure(ledger, run.id, "AppError", text)
+    saved = SavedRound(round=last.round, request_state=asked.state, idle_rounds=last.idle_rounds + 1)
+    return Wait("app", now() + min(5000, 50 * last.idle_rounds**2), saved.SerializeToString())
+
+
+def resume_from(last: SavedRound) -> client.Resume | None:
+    if last.on_stream or last.starts_over:
+        return None
+    return client.Resume(last.request_state if last.HasField("request_state") else None, _answers(last))
+
+
+def declined_links(last: SavedRound) -> bool:
+    return last.starts_over and any(answer["action"] != "accept" for answer in _answers(last).values())
+
+
+def unanswered(asked: SavedRound) -> Json:
+    answers = _answers(asked)
+    return {
+        key: question for key, question in jsontext.loads(asked.questions_json).items() if key not in answers
+    }
+
+
+def _answers(asked: SavedRound) -> Json:
+    return as_object(jsontext.loads(asked.answers_json)) if asked.answers_json else {}
+
+
+class Rounds:
+    def __init__(self, ledger: Ledger, checker: Checker) -> None:
+        self._ledger = ledger
+        self._checker = checker
+
+    async def answering(
+        self, caller: Caller, execution_id: str, number: int, responses: Json, *, whole: bool
+    ) -> Callable[[Tx], str]:
+        """Checks the answers, and gives the work that saves them. The call goes on once all of them are in."""
+        asked = await self._ledger.db.read(lambda tx: self._open_round(tx, caller, execution_id, number))
+        questions = jsontext.loads(asked.questions_json)
+        if whole and (missing := [key for key in unanswered(asked) if key not in responses]):
+            raise InvalidInput.at(f"responses.{missing[0][:100]}", "this question needs an answer too")
+        checked = {
+            key: await self._checked(caller, key, questions.get(key), responses[key]) for key in responses
+        }
+
+        def save(tx: Tx) -> str:
+            saved = self._open_round(tx, caller, execution_id, number, lock=True)
+            saved.answers_json = jsontext.dumps(_answers(saved) | checked)
+            tx.apply(self._ledger.saving_payload(execution_id, "state", saved.SerializeToString()))
+            if not unanswered(saved):
+                self._ledger.wake(tx, execution_id)
+            return execution_id
+
+        return save
+
+    def _open_round(
+        self, tx: Tx, caller: Caller, execution_id: str, number: int, *, lock: bool = False
+    ) -> SavedRound:
+        execution = self._ledger.visible(tx, caller, execution_id, lock=lock)
+        if execution.waiting_for != "input" or execution.kind != APP_CALL:
+            message = f"The operation is {execution.status}, and has no open question."
+            raise AppOperationConflict(message=message, reason="NotWaiting")
+        asked = saved_round(tx, self._ledger, execution_id)
+        if asked.round != number:
+            message = f"The open round is {asked.round}. Read the operation again, and answer that one."
+            raise AppOperationConflict(message=message, reason="RoundChanged")
+        return asked
+
+    async def _checked(self, caller: Caller, key: str, question: Json | None, response: Json) -> Json:
+        path = f"responses.{key[:100]}"
+        if question is None:
+            raise InvalidInput.at(path, "the round has no question with this key")
+        if as_object(response).get("action") not in _ACTIONS:
+            raise InvalidInput.at(f"{path}.action", "must be accept, decline or cancel")
+        params = question["params"]
+        if response["action"] != "accept" or params.get("mode") == "url":
+            return {name: value for name, value in response.items() if name != "content"}
+        answer = with_defaults(question, {**response, "content": response.get("content") or {}})
+        schema = Schema(params["requestedSchema"], fallback={"type": "object"})
+        try:
+            faults = await self._checker.faults(
+                caller.user_id, schema, answer["content"], jsontext.dumps(answer["content"])
+            )
+        except Undecided:
+            raise InvalidInput.at(
+                f"{path}.content", "it could not be checked against the question in time"
+            ) from None
+        if faults:
+            issues = [
+                InputIssue(path=f"{path}.content.{fault.path}".rstrip("."), message=fault.message)
+                for fault in faults
+            ]
+            raise InvalidInput(message=f"{issues[0].path}: {issues[0].message}", issues=issues)
+        return answer

@@ -1,0 +1,121 @@
+"""Where a call stands, and how that is put to a model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from openbot.errors import ChatNotFound
+from openbot_operations.calls import ids
+from openbot_operations.calls.results import Result, as_tool_result, text_result
+from openbot_operations.tools.tool import KINDS
+from openbot_protos.operations.v1.saved_calls_pb2 import SavedCall, SavedRound
+from openbot_protos.operations.v1.tools_pb2 import ToolCallState
+from openbot_runtime.database import Tx
+from openbot_runtime.ledger import Execution, Fail, Ledger
+
+_WAITS = {
+    "approval": "This call is pending: it waits for the user's approval, and has not run yet.",
+    "input": "This call is pending: the App has asked the user a question.",
+    "decision": (
+        "The call was sent but no reply came, so it may or may not have run. "
+        "Do not make it again: the user will check, and decide."
+    ),
+}
+_RUNNING = "This call is still running."
+_CANCELLED = "This call was cancelled."
+_DECIDED_SUCCEEDED = "The App's reply was lost, but the user has confirmed that the call succeeded."
+_LEDGER_FAILURES = {
+    "DecidedFailed": "The App's reply was lost, and the user has confirmed that the call failed.",
+    "ReplyLost": "The App's reply was lost. This tool only reads, so it is safe to call again.",
+    "Forbidden": "The token that made this call is no longer valid, so the call was stopped.",
+}
+
+
+@dataclass(repr=False)
+class CallState:
+    execution: Execution
+    # `tool`, or the kind of read.
+    kind: str = "tool"
+    # The App's whole result once completed, or the hub's account of a failure.
+    result: Result | None = None
+    # The request that it, or a call of its program, waits for.
+    request_id: str | None = None
+    # The round whose answers it waits for.
+    questions: SavedRound | None = None
+
+    @property
+    def item_id(self) -> str:
+        return ids.call_item_id(self.execution.id)
+
+    @property
+    def operation_id(self) -> str | None:
+        return ids.operation_of(self.execution)
+
+    @cached_property
+    def for_model(self) -> Result:
+        """An MCP tool result, whatever the status."""
+        execution = self.execution
+        if self.result:
+            return as_tool_result(self.result, self.kind) if execution.status == "completed" else self.result
+        if execution.status == "completed":
+            return text_result(_DECIDED_SUCCEEDED)
+        if execution.status == "failed":
+            unexplained = f"The call failed ({execution.failure_category}, error {execution.error_id})."
+            return text_result(
+                _LEDGER_FAILURES.get(execution.failure_category or "", unexplained), is_error=True
+            )
+        if execution.status == "cancelled":
+            return text_result(_CANCELLED, is_error=True)
+        waiting_for = execution.waiting_for or ""
+        return text_result(_WAITS.get(waiting_for, _RUNNING), is_error=waiting_for == "decision")
+
+    def to_message(self) -> ToolCallState:
+        execution = self.execution
+        return ToolCallState(
+            execution_id=execution.id,
+            item_id=self.item_id,
+            status=execution.public_status,
+            content_json=self.for_model.content_json,
+            structured_content_json=self.for_model.structured_content_json,
+            is_error=self.for_model.is_error,
+            operation_id=self.operation_id,
+            request_id=self.request_id,
+            waiting_for=execution.waiting_for,
+            failure=execution.failure,
+        )
+
+
+def explained_failure(
+    ledger: Ledger, execution_id: str, category: str, text: str, cause: BaseException | None = None
+) -> Fail:
+    """A failure whose `text` the model is given. It never holds the App's own words."""
+    saving = ledger.saving_payload(execution_id, "result", text_result(text, is_error=True).json)
+    return Fail(category, cause or text, also=saving)
+
+
+def saved_call(tx: Tx, ledger: Ledger, execution_id: str) -> SavedCall:
+    payload = ledger.payload(tx, execution_id, "input")
+    if payload is None:
+        raise ChatNotFound(message="This call's Chat has been deleted.")
+    return SavedCall.FromString(payload)
+
+
+def saved_round(tx: Tx, ledger: Ledger, execution_id: str) -> SavedRound:
+    return SavedRound.FromString(ledger.payload(tx, execution_id, "state") or b"")
+
+
+def read_state(tx: Tx, ledger: Ledger, execution: Execution, saved: SavedCall | None = None) -> CallState:
+    state = CallState(execution)
+    is_app_call = execution.kind == ids.APP_CALL
+    if execution.ended:
+        if payload := ledger.payload(tx, execution.id, "result"):
+            state.result = Result(payload)
+        if is_app_call and execution.status == "completed":
+            state.kind = KINDS[(saved or saved_call(tx, ledger, execution.id)).app.kind]
+    elif execution.waiting_for == "approval":
+        asking = [execution] if is_app_call else ledger.children(tx, execution.id)
+        state.request_id = next(
+            (ids.request_id(each.id) for each in asking if each.waiting_for == "approval"), None
+        )
+    elif execution.waiting_for == "input" and is_app_call:
+        state.questions = saved_round(tx, ledger, execution.id)
+    return state

@@ -1,0 +1,85 @@
+"""What follows from a change of a call's status: its result item, the user's events, and notices."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from sqlmodel import select, update
+
+from openbot.models.executions import NEEDS_A_PERSON
+from openbot_operations.approvals import requests
+from openbot_operations.calls import ids
+from openbot_operations.calls.state import saved_call
+from openbot_operations.chats import items
+from openbot_operations.tables.calls import WaitRow
+from openbot_operations.user_events import UserEvents
+from openbot_protos.operations.v1.user_events_pb2 import UserEvent
+from openbot_runtime.database import Step, Tx
+from openbot_runtime.ids import now
+from openbot_runtime.ledger import Execution, Ledger
+
+JOINABLE_AFTER_ITS_END_MS = 10 * 60_000
+_FOREVER = 2**62
+# Accepted, started, sending, completed. Any wait adds to them.
+_EVENTS_OF_A_STRAIGHT_CALL = 4
+_EVENT_NAMES = {"approval": "request", "input": "question", "decision": "unknown_outcome"}
+
+
+class Waits:
+    def __init__(self, ledger: Ledger, events: UserEvents) -> None:
+        # Each runs in the commit that ends a call which had waited for a person, and is given the Chat's id.
+        self.listeners: list[Callable[[Tx, Execution, str], object]] = []
+        self._ledger = ledger
+        self._events = events
+
+    def on_change(self, execution: Execution) -> Sequence[Step]:
+        steps = items.adding_result(execution) if execution.ended else []
+        if execution.status != "completed" or execution.sequence > _EVENTS_OF_A_STRAIGHT_CALL:
+            steps.append(partial(self._track, execution=execution))
+        return steps
+
+    async def joinable(self, join_key: str) -> str | None:
+        query = select(WaitRow.execution_id).where(
+            WaitRow.join_key == join_key, WaitRow.joinable_until > now()
+        )
+        return await self._ledger.db.read(lambda tx: tx.exec(query.order_by(WaitRow.execution_id)).first())
+
+    async def returned(self, execution: Execution) -> None:
+        """Its result has been given to an agent, so the next identical call is a new one."""
+        if execution.sequence > _EVENTS_OF_A_STRAIGHT_CALL:
+            wait = await self._ledger.db.read(lambda tx: tx.get(WaitRow, execution.id))
+            if wait and wait.join_key:
+                forget = update(WaitRow).filter_by(execution_id=execution.id).values(join_key=None)
+                await self._ledger.db.write(lambda tx: tx.exec(forget))
+
+    def _track(self, tx: Tx, execution: Execution) -> None:
+        waiting_for = execution.waiting_for if execution.waiting_for in NEEDS_A_PERSON else None
+        wait = tx.get(WaitRow, execution.id)
+        if wait is None:
+            if waiting_for is None:
+                return
+            join_key = saved_call(tx, self._ledger, execution.id).join_key or None
+            wait = WaitRow(execution_id=execution.id, join_key=join_key, joinable_until=_FOREVER)
+            tx.add(wait)
+        waited_for, wait.waiting_for = wait.waiting_for, waiting_for
+        if execution.ended:
+            wait.joinable_until = now() + JOINABLE_AFTER_ITS_END_MS
+            for listener in self.listeners:
+                listener(tx, execution, ids.chat_of(execution))
+        # A program's wait is that of its calls, which announce their own.
+        if waited_for != waiting_for and execution.kind == ids.APP_CALL:
+            if waited_for:
+                self._announce(tx, execution, f"{_EVENT_NAMES[waited_for]}_closed")
+            if waiting_for:
+                self._announce(tx, execution, f"{_EVENT_NAMES[waiting_for]}_opened")
+
+    def _announce(self, tx: Tx, execution: Execution, name: str) -> None:
+        event = UserEvent(
+            execution_id=execution.id, operation_id=ids.operation_of(execution), chat_id=execution.target
+        )
+        member = getattr(event, name)
+        member.SetInParent()
+        if name.startswith("request"):
+            member.request_id = ids.request_id(execution.id)
+        if name == "request_closed":
+            member.status = requests.close(tx, execution)
+        self._events.add(tx, execution.user_id, event)

@@ -1,0 +1,58 @@
+"""Finding and making Chats."""
+
+from sqlmodel import select
+
+from openbot.errors import ChatNotFound
+from openbot_operations.tables.calls import ChatRow
+from openbot_protos.common.v1.common_pb2 import Caller
+from openbot_runtime.database import Lock, Tx
+from openbot_runtime.ids import new_id, now
+from openbot_runtime.node import Node
+from openbot_runtime.remembered import Remembered
+from openbot_runtime.sealing import Sealer
+
+
+def lock(chat_id: str) -> Lock:
+    """Held to add an item, so that items commit in the order of their sequences, and to delete the Chat."""
+    return Lock(f"chat {chat_id}")
+
+
+def owned(tx: Tx, caller: Caller, chat_id: str) -> ChatRow:
+    chat = tx.get(ChatRow, chat_id)
+    if chat is None or chat.user_id != caller.user_id:
+        raise ChatNotFound(message="You have no Chat with this id.")
+    return chat
+
+
+def create(tx: Tx, sealer: Sealer, user_id: str, title: str | None, token_id: str | None = None) -> ChatRow:
+    chat = ChatRow(id=new_id(), user_id=user_id, token_id=token_id, created_at=now())
+    if title is not None:
+        chat.sealed_title = sealer.seal(title.encode(), f"{chat.id} title")
+    tx.add(chat)
+    return chat
+
+
+class TokenChats:
+    """Each token's own Chat, which is made on first use, and again after it is deleted."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._ids = Remembered(self._find_or_create, seconds=3600)
+
+    async def id_of(self, caller: Caller, *, fresh: bool = False) -> str:
+        key = (caller.user_id, caller.token_id)
+        if fresh:
+            self._ids.forget(key)
+        return await self._ids.get(key)
+
+    async def _find_or_create(self, key: tuple[str, str]) -> str:
+        user_id, token_id = key
+
+        def find(tx: Tx) -> str | None:
+            return tx.exec(select(ChatRow.id).where(ChatRow.token_id == token_id)).first()
+
+        def create_once(tx: Tx) -> str:
+            tx.lock(f"chat of {token_id}")
+            return find(tx) or create(tx, self._node.sealer, user_id, "MCP", token_id).id
+
+        return await self._node.db.read(find) or await self._node.db.write(create_once)

@@ -1,0 +1,3 @@
+"""The service's tables."""
+
+from openbot_operations.tables import calls as calls

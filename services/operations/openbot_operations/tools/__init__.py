@@ -1,0 +1,1 @@
+"""The tools that a model is given: one for each capability of a connection, and the hub's own."""

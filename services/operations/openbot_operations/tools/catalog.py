@@ -1,0 +1,159 @@
+"""Each user's tools, kept ready. A connection's are built again only when its capabilities change."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from openbot.errors import ConnectionNotFound
+from openbot_operations.schemas import BeyondRepair
+from openbot_operations.tools.tool import KINDS, Tool, listed_name, tool_of, unlisted_resource
+from openbot_protocol import jsontext
+from openbot_protocol.wire import Json
+from openbot_protos.common.v1.common_pb2 import Caller
+from openbot_protos.connections.v1 import offers_pb2 as pb
+from openbot_protos.connections.v1.offers_pb2_grpc import OfferServiceStub
+from openbot_runtime.ids import now
+from openbot_runtime.node import Node
+from openbot_runtime.remembered import Remembered
+from openbot_runtime.scopes import on_connections_changed
+
+_KEEP_UNUSED_SECONDS = 600
+_LONGEST_STRETCH_SECONDS = 0.005
+
+
+@dataclass(repr=False)
+class Shelf:
+    """What one connection offers."""
+
+    built_from: tuple[object, ...]
+    tools: list[Tool] = field(default_factory=list)
+    skipped: list[Json] = field(default_factory=list)
+    # The entries that a model sees, with commas between them.
+    entries_json: bytes = b""
+
+
+class Toolset:
+    """All of one user's connections, usable or not."""
+
+    def __init__(self, user_id: str, offers: list[pb.Offer], shelves: dict[str, Shelf], as_of: int) -> None:
+        self.user_id = user_id
+        self.as_of = as_of
+        self.offers = {offer.connection.id: offer for offer in offers}
+        self.shelves = shelves
+        self.by_name = {tool.name: tool for shelf in shelves.values() for tool in shelf.tools}
+        self.usable = [shelves[offer.connection.id] for offer in offers if offer.usable]
+        # The same on every replica.
+        self.version = hashlib.sha256(repr([shelf.built_from for shelf in self.usable]).encode()).hexdigest()[
+            :24
+        ]
+
+    def tools(self, visibility: str | None = "model") -> list[Tool]:
+        """Those of the usable connections. With None, whoever they are visible to."""
+        return [
+            tool
+            for shelf in self.usable
+            for tool in shelf.tools
+            if visibility is None or visibility in tool.visibility
+        ]
+
+    def find(self, connection_id: str, kind: str, key: str) -> Tool | None:
+        """By the App's own name, or for a resource by any URI."""
+        tool = self.by_name.get(listed_name(connection_id, kind, key))
+        if tool is None and kind == "resource" and connection_id in self.offers:
+            return unlisted_resource(self.offers[connection_id].connection, key)
+        return tool
+
+
+class Catalog:
+    def __init__(self, node: Node) -> None:
+        # Each is called with a user's toolset whenever it is a new one.
+        self.listeners: list[Callable[[Toolset], object]] = []
+        self._node = node
+        self._current = Remembered(self._load)
+        self._kept: dict[str, tuple[float, Toolset]] = {}
+        self._building: dict[tuple[object, ...], asyncio.Task[Shelf]] = {}
+
+    async def start(self) -> None:
+        await on_connections_changed(self._node.bus, self._forget)
+        self._node.tasks.every(_KEEP_UNUSED_SECONDS / 4, self._drop_unused)
+
+    async def of(self, caller: Caller, *, fresh: bool = False) -> Toolset:
+        """At most five seconds old, and the same object for as long as nothing changes."""
+        if fresh:
+            self._current.forget(caller.user_id)
+        return await self._current.get(caller.user_id)
+
+    def _forget(self, user_id: str) -> None:
+        if user_id:
+            self._current.forget(user_id)
+        else:
+            self._current.forget_all()
+
+    async def _load(self, user_id: str) -> Toolset:
+        caller, as_of = Caller(user_id=user_id), now()
+        offers = list(
+            (await self._node.stub(OfferServiceStub).ListOffers(pb.ListOffersRequest(caller=caller))).offers
+        )
+        toolset = self._kept[user_id][1] if user_id in self._kept else None
+        if toolset is None or offers != list(toolset.offers.values()):
+            earlier = toolset.shelves if toolset else {}
+            shelves = {
+                offer.connection.id: await self._shelf(caller, offer, earlier.get(offer.connection.id))
+                for offer in offers
+            }
+            toolset = Toolset(user_id, offers, shelves, as_of)
+            for listener in self.listeners:
+                listener(toolset)
+        self._kept[user_id] = (time.monotonic(), toolset)
+        return toolset
+
+    async def _shelf(self, caller: Caller, offer: pb.Offer, earlier: Shelf | None) -> Shelf:
+        connection = offer.connection
+        source = (
+            connection.id,
+            offer.endpoint_id,
+            offer.capabilities_version,
+            connection.name,
+            connection.app_name,
+        )
+        if earlier and earlier.built_from == source:
+            return earlier
+        if source not in self._building:
+            self._building[source] = asyncio.create_task(self._build(caller, offer, Shelf(source)))
+            self._building[source].add_done_callback(lambda _: self._building.pop(source))
+        return await self._building[source]
+
+    async def _build(self, caller: Caller, offer: pb.Offer, shelf: Shelf) -> Shelf:
+        connection = offer.connection
+        request = pb.GetCapabilitiesRequest(caller=caller, connection_id=connection.id)
+        try:
+            offered = await self._node.stub(OfferServiceStub).GetCapabilities(request)
+        except ConnectionNotFound:
+            return shelf
+
+        def skip(kind: int, name: str, reason: str) -> None:
+            shelf.skipped.append(
+                {"connectionId": connection.id, "kind": KINDS[kind], "name": name, "reason": reason}
+            )
+
+        for skipped in offered.skipped:
+            skip(skipped.kind, skipped.name, skipped.reason)
+        stretch_began = time.monotonic()
+        for capability in offered.capabilities:
+            try:
+                shelf.tools.append(tool_of(connection, capability))
+            except BeyondRepair as error:
+                skip(capability.kind, capability.name, str(error))
+            if time.monotonic() - stretch_began > _LONGEST_STRETCH_SECONDS:
+                await asyncio.sleep(0)
+                stretch_began = time.monotonic()
+        shelf.entries_json = jsontext.dumps(
+            [tool.entry for tool in shelf.tools if "model" in tool.visibility]
+        )[1:-1]
+        return shelf
+
+    async def _drop_unused(self) -> None:
+        oldest = time.monotonic() - _KEEP_UNUSED_SECONDS
+        self._kept = {user_id: kept for user_id, kept in self._kept.items() if kept[0] > oldest}

@@ -1,0 +1,54 @@
+"""The tool list and tool calls, for a client with its own model."""
+
+import hashlib
+from functools import partial
+
+from openbot_operations.calls.entry import NewCall
+from openbot_operations.chats import store
+from openbot_operations.core import Core
+from openbot_operations.ranking import rank_tools
+from openbot_operations.tools.builtins import Builtin
+from openbot_operations.tools.catalog import Toolset
+from openbot_protocol import jsontext
+from openbot_protos.operations.v1 import tools_pb2 as pb
+from openbot_runtime.rpc import Servicer
+
+# Even with no `wait`, a call that sends no write is given a moment, so that its reply names its request.
+_SETTLE_SECONDS = 1
+
+
+class Tools(Servicer, serves="openbot.operations.v1.ToolService"):
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    async def list_tools(self, request: pb.ListToolsRequest) -> pb.ListToolsResponse:
+        core = self._core
+        await core.node.db.read(partial(store.owned, caller=request.caller, chat_id=request.chat_id))
+        toolset, builtins = await core.catalog.of(request.caller), await core.builtins.listed()
+        own_json = jsontext.dumps([builtin.entry for builtin in builtins])[1:-1]
+        version = hashlib.sha256(f"{toolset.version} {request.query}".encode() + own_json).hexdigest()[:32]
+        if version in request.known_versions:
+            return pb.ListToolsResponse(version=version)
+        if request.query.strip():
+            entries = _ranked(request.query, toolset, builtins)
+        else:
+            entries = b",".join(filter(None, [*(shelf.entries_json for shelf in toolset.usable), own_json]))
+        skipped = jsontext.dumps([each for shelf in toolset.usable for each in shelf.skipped])
+        return pb.ListToolsResponse(
+            version=version, list_json=b'{"items":[%b],"skipped":%b}' % (entries, skipped)
+        )
+
+    async def call_tool(self, request: pb.CallToolRequest) -> pb.CallToolResponse:
+        arguments = jsontext.loads(request.arguments_json or b"{}")
+        new = NewCall(request.chat_id, request.name, arguments, command_key=request.command_key)
+        call = await self._core.calls.start(request.caller, new)
+        state = await call.state(max(request.wait, _SETTLE_SECONDS if call.has_sent_no_write else 0))
+        return pb.CallToolResponse(call=state.to_message())
+
+
+def _ranked(query: str, toolset: Toolset, builtins: list[Builtin]) -> bytes:
+    tools = toolset.tools()
+    texts = [(tool.own_name, tool.description) for tool in tools]
+    texts += [(builtin.name, builtin.description) for builtin in builtins]
+    everything = [*tools, *builtins]
+    return jsontext.dumps([everything[index].entry for index in rank_tools(query, texts)])[1:-1]

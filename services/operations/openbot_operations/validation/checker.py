@@ -1,0 +1,106 @@
+"""A pattern or a web of `$ref`s can take minutes to check, so only what is surely quick runs in the hub."""
+
+import asyncio
+import re
+import sys
+from asyncio.subprocess import DEVNULL, PIPE, Process
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+from weakref import WeakValueDictionary
+
+import jsonschema_rs
+
+from openbot.models.base import InputIssue
+from openbot_operations.validation import worker
+from openbot_protocol import jsontext
+
+_MOST_WORKERS = 4
+_MAY_BE_SLOW = re.compile(
+    rb'"(?:\$(?:ref|dynamicRef|recursiveRef)|pattern(?:Properties)?|unevaluated\w+|content\w+|multipleOf)":'
+)
+_LARGEST_PLAIN_SCHEMA = 32 << 10
+# Without those keywords, a check takes at most the schema's size times the value's.
+_MOST_PLAIN_WORK = 16 << 20
+
+
+class Undecided(Exception):
+    """The schema cannot be read, or checking the value takes too long."""
+
+
+class Schema:
+    """A `strict` one is taken to the letter. Of any other, what cannot be read is left unchecked."""
+
+    def __init__(self, schema: Any, *, fallback: Any = None, strict: bool = False) -> None:
+        self._readings = [schema] if fallback is None else [schema, fallback]
+        self._strict = strict
+
+    def plainly_fits(self, value: Any, size: int) -> bool:
+        if self._plain is None:
+            return False
+        validator, own_size = self._plain
+        return own_size * size <= _MOST_PLAIN_WORK and validator.is_valid(value)
+
+    def job(self, value_json: bytes) -> bytes:
+        return b"[%b,%b]\n" % (jsontext.dumps([self._strict, self._readings])[1:-1], value_json)
+
+    @cached_property
+    def _plain(self) -> tuple[jsonschema_rs.Validator, int] | None:
+        schema = self._readings[0]
+        text = jsontext.dumps(schema)
+        slow_format = self._strict and b'"format":' in text
+        if len(text) > _LARGEST_PLAIN_SCHEMA or slow_format or _MAY_BE_SLOW.search(text):
+            return None
+        try:
+            return jsonschema_rs.validator_for(schema, offline=True, validate_formats=False), len(text)
+        except ValueError:
+            return None
+
+
+class Checker:
+    def __init__(self) -> None:
+        self._idle: list[Process] = []
+        self._free = asyncio.Semaphore(_MOST_WORKERS)
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def faults(self, user_id: str, schema: Schema, value: Any, value_json: bytes) -> list[InputIssue]:
+        """Empty if the value fits. `value_json` is compact. A user takes one worker at a time."""
+        if schema.plainly_fits(value, len(value_json)):
+            return []
+        async with self._turns.setdefault(user_id, asyncio.Lock()), self._free:
+            faults = await self._ask(schema.job(value_json))
+        if faults is None:
+            raise Undecided
+        return [InputIssue(path=path, message=message) for path, message in faults]
+
+    async def close(self) -> None:
+        while self._idle:
+            await _end(self._idle.pop())
+
+    async def _ask(self, job: bytes) -> Any:
+        self._idle = [process for process in self._idle if process.returncode is None]
+        process = self._idle.pop() if self._idle else await _start_worker()
+        assert process.stdin and process.stdout
+        reply = b""
+        try:
+            process.stdin.write(job)
+            reply = await process.stdout.readline()
+        finally:
+            if reply:
+                self._idle.append(process)
+            else:
+                await _end(process)
+        return jsontext.loads(reply) if reply else None
+
+
+async def _start_worker() -> Process:
+    # Its errors could quote arguments, so they go nowhere. It ends when its input closes.
+    return await asyncio.create_subprocess_exec(
+        sys.executable, "-P", worker.__file__, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, limit=1 << 20
+    )
+
+
+async def _end(process: Process) -> None:
+    with suppress(ProcessLookupError):
+        process.kill()
+    await process.wait()

@@ -1,0 +1,93 @@
+"""A process that checks values, and that the system ends if one check takes too long.
+
+It reads a line `[strict, schemas, value]`, and writes a line: the faults, or null if it cannot tell.
+It imports nothing of the hub, so that it starts in milliseconds.
+"""
+
+import json
+import resource
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache, partial
+from itertools import islice
+from typing import Any
+
+import jsonschema_rs
+
+CPU_SECONDS = 2
+_MOST_MEMORY = 1 << 30
+_MOST_FAULTS = 10
+# The library gathers all errors before it gives the first, which is slow for a large value.
+_ALL_FAULTS_UP_TO_BYTES = 16 << 10
+# The backtracking engine reports a full stack as "no match", so a strict check keeps well below that.
+_BACKTRACKING_UP_TO_BYTES = 64 << 10
+
+_LINEAR = jsonschema_rs.RegexOptions()
+# No limit of its own, which would also read as "no match": the CPU timer is the limit.
+_BACKTRACKING = jsonschema_rs.FancyRegexOptions(backtrack_limit=1 << 62)
+
+
+class _Unchecked:
+    def __init__(self, parent_schema: dict[str, Any], value: Any, schema_path: list[str | int]) -> None:
+        pass
+
+    def validate(self, instance: Any) -> None:
+        pass
+
+
+def _strict_readings(schema: Any, may_backtrack: bool) -> Iterator[partial[Any]]:
+    read = partial(jsonschema_rs.validator_for, schema, offline=True, validate_formats=True)
+    yield partial(read, pattern_options=_LINEAR)
+    if may_backtrack:
+        yield partial(read, pattern_options=_BACKTRACKING)
+
+
+def _lenient_readings(schemas: list[Any]) -> Iterator[partial[Any]]:
+    """Leaves to the App what cannot be read: a remote `$ref`, or a pattern in another dialect."""
+    drafts = (jsonschema_rs.validator_for, jsonschema_rs.Draft7Validator, jsonschema_rs.Draft4Validator)
+    for schema in schemas:
+        for draft in drafts:
+            read = partial(draft, schema, retriever=lambda _: {}, validate_formats=False)
+            yield partial(read, pattern_options=_BACKTRACKING)
+            yield partial(read, keywords={"pattern": _Unchecked})
+
+
+@lru_cache(maxsize=128)
+def _validator(strict: bool, schemas_json: str, may_backtrack: bool) -> Any:
+    schemas = json.loads(schemas_json)
+    for read in _strict_readings(schemas[0], may_backtrack) if strict else _lenient_readings(schemas):
+        with suppress(ValueError):
+            return read(mask="the value")
+    return None
+
+
+def _faults(line: bytes) -> list[tuple[str, str]] | None:
+    strict, schemas, value = json.loads(line)
+    validator = _validator(strict, json.dumps(schemas), len(line) <= _BACKTRACKING_UP_TO_BYTES)
+    if validator is None:
+        return None
+    try:
+        validator.validate(value)
+    except jsonschema_rs.ValidationError as first:
+        errors = validator.iter_errors(value) if len(line) <= _ALL_FAULTS_UP_TO_BYTES else [first]
+        return [
+            (".".join(map(str, error.instance_path))[:200], error.message[:400])
+            for error in islice(errors, _MOST_FAULTS)
+        ]
+    return []
+
+
+def main() -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(ValueError):  # macOS has no such limit.
+        resource.setrlimit(resource.RLIMIT_AS, (_MOST_MEMORY, _MOST_MEMORY))
+    for line in sys.stdin.buffer:
+        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+        sys.stdout.write(json.dumps(_faults(line)) + "\n")
+        sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()
