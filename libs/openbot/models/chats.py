@@ -23,7 +23,7 @@ class Chat(Model):
 class _Item(Model):
     id: str
     sequence: int
-    """Starts at 1 in each Chat, and has no gaps."""
+    """Starts at 1 in each Chat, and rises in the order in which items were saved."""
     created_at: Timestamp
 
 

@@ -49,8 +49,8 @@ class Answers(Servicer, serves="openbot.operations.v1.RequestService"):
             query = query.filter_by(status=spellings(pb.RequestStatus.DESCRIPTOR)[request.status])
 
         def read(tx: Tx) -> pb.ListRequestsResponse:
-            rows, more = newest_first(tx, query, RequestRow.id, request.limit, request.cursor)
-            items, cursor = fill_page(rows, bool(more), partial(self._show, tx), lambda row: row.id)
+            rows, more = newest_first(tx, query, RequestRow.execution_id, request.limit, request.cursor)
+            items, cursor = fill_page(rows, bool(more), partial(self._show, tx), lambda row: row.execution_id)
             return pb.ListRequestsResponse(items=items, next_cursor=cursor)
 
         return await self._ledger.db.read(read)
@@ -73,7 +73,7 @@ class Answers(Servicer, serves="openbot.operations.v1.RequestService"):
         allowed = answer.decision == pb.EFFECT_ALLOW
         request.status, request.answered_at = "allowed" if allowed else "denied", now()
         if answer.HasField("reason"):
-            request.sealed_answer_reason = self._sealer.seal(answer.reason.encode(), request.id)
+            request.sealed_answer_reason = self._sealer.seal(answer.reason.encode(), f"{execution.id} answer")
         if allowed or execution.node_id:
             self._ledger.wake(tx, execution.id)
         else:
@@ -84,7 +84,7 @@ class Answers(Servicer, serves="openbot.operations.v1.RequestService"):
 
     def _grant(self, tx: Tx, request: RequestRow, answer: pb.AnswerRequestRequest) -> None:
         """For the tool as it was when the call was made, since that is what the person saw."""
-        saved = saved_call(tx, self._ledger, ids.execution_id(request.id))
+        saved = saved_call(tx, self._ledger, request.execution_id)
         alike = {
             "user_id": request.user_id,
             "listed_name": saved.name,
@@ -110,10 +110,10 @@ class Answers(Servicer, serves="openbot.operations.v1.RequestService"):
         )
 
     def _show(self, tx: Tx, request: RequestRow) -> pb.ApprovalRequest:
-        execution_id = ids.execution_id(request.id)
+        execution_id = request.execution_id
         saved = saved_call(tx, self._ledger, execution_id)
         return pb.ApprovalRequest(
-            id=request.id,
+            id=ids.request_id(execution_id),
             execution_id=execution_id,
             operation_id=ids.operation_id(execution_id),
             chat_id=request.chat_id,
@@ -130,7 +130,12 @@ class Answers(Servicer, serves="openbot.operations.v1.RequestService"):
 
 
 def _owned(tx: Tx, caller: Caller, request_id: str) -> RequestRow:
-    request = tx.get(RequestRow, request_id)
-    if request is None or request.user_id != caller.user_id or tx.get(ChatRow, request.chat_id) is None:
+    request = tx.get(RequestRow, ids.execution_id(request_id))
+    if (
+        request is None
+        or ids.request_id(request.execution_id) != request_id
+        or request.user_id != caller.user_id
+        or tx.get(ChatRow, request.chat_id) is None
+    ):
         raise RequestNotFound(message="You have no request with this id.")
     return request

@@ -39,7 +39,9 @@ class Requests:
         self._counts = Remembered(self._count)
 
     async def of(self, execution_id: str) -> RequestRow | None:
-        return await self._node.db.read(lambda tx: tx.get(RequestRow, ids.request_id(execution_id)))
+        """A call that runs again after its request was cancelled, as by a restore, asks anew."""
+        request = await self._node.db.read(lambda tx: tx.get(RequestRow, execution_id))
+        return request if request and request.status != "cancelled" else None
 
     async def ask(self, run: Run) -> Outcome:
         user_id, most = run.caller.user_id, self._settings.most_pending_requests
@@ -54,9 +56,9 @@ class Requests:
 
         def add(tx: Tx) -> None:
             chat_id = ids.chat_of(run.execution)
-            tx.add(
+            tx.merge(
                 RequestRow(
-                    id=ids.request_id(run.id),
+                    execution_id=run.id,
                     user_id=user_id,
                     chat_id=chat_id,
                     expires_at=expires_at,
@@ -77,11 +79,15 @@ class Requests:
             )
         else:
             text = "The user did not answer the request for this call in time, so nothing was sent."
-        return explained_failure(self._node.ledger, ids.execution_id(request.id), "Denied", text)
+        return explained_failure(self._node.ledger, request.execution_id, "Denied", text)
 
     def answer_reason(self, request: RequestRow) -> str | None:
         sealed = request.sealed_answer_reason
-        return None if sealed is None else self._node.sealer.open(sealed, request.id).decode()
+        return (
+            None
+            if sealed is None
+            else self._node.sealer.open(sealed, f"{request.execution_id} answer").decode()
+        )
 
     async def _count(self, user_id: str) -> _Count:
         query = select(func.count()).where(RequestRow.user_id == user_id, RequestRow.status == "pending")
@@ -90,7 +96,7 @@ class Requests:
 
 def close(tx: Tx, execution: Execution) -> RequestStatus.ValueType:
     """Its call waits for it no more. Gives its status."""
-    request = tx.get_one(RequestRow, ids.request_id(execution.id))
+    request = tx.get_one(RequestRow, execution.id)
     if request.status == "pending":
-        request.status = "cancelled" if execution.status == "cancelling" else "expired"
+        request.status = "expired" if request.expires_at <= now() else "cancelled"
     return RequestStatus.ValueType(STATUS_NUMBERS[request.status])

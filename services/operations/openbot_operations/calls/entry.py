@@ -34,7 +34,8 @@ class NewCall:
     # A listed name, or a connection's id, a kind, and the App's own name or a resource's URI.
     tool: str | ToolKey
     arguments: Json
-    # Scoped to the parent, or else the Chat. With none, the call joins an identical one that had to wait.
+    # Scoped to the parent, or else the Chat. Only a call in the token's Chat may have none:
+    # it then joins an identical one that had to wait.
     command_key: str | None = None
     parent_id: str | None = None
     # Who calls: `model`, or `app` for a view.
@@ -84,19 +85,19 @@ class Calls:
         self._builtins = builtins
         self._waits = waits
         self._token_chats = store.TokenChats(node)
-        self._join_secret = node.sealer.derive("identical calls")[0]
-        kind = partial(Kind, on_change=waits.on_change, agent_may_cancel=True)
+        kind = partial(Kind, on_change=waits.on_change, agent_may_cancel=True, writes=True)
         self._app_call = node.ledger.register(kind(ids.APP_CALL, app_calls.resume, may_succeed=True))
         self._hub_call = node.ledger.register(kind(ids.HUB_CALL, self._run_in_hub))
 
     async def start(self, caller: Caller, new: NewCall) -> Call:
         """An unknown tool gives a call that fails as `ToolNotFound`, and bad arguments as `InvalidArguments`."""
         if new.chat_id:
-            return await self._start_once(caller, new.chat_id, new)
+            assert new.command_key is not None
+            return await self._start_once(caller, new, new.chat_id)
         try:
-            return await self._start_once(caller, await self._token_chats.id_of(caller), new)
+            return await self._start_once(caller, new, *await self._token_chats.of(caller))
         except ChatNotFound:
-            return await self._start_once(caller, await self._token_chats.id_of(caller, fresh=True), new)
+            return await self._start_once(caller, new, *await self._token_chats.of(caller, fresh=True))
 
     async def state(self, caller: Caller, execution_id: str, wait: float = 0) -> CallState:
         """Once it has settled, or `wait` is over."""
@@ -110,11 +111,11 @@ class Calls:
 
         return await self._node.db.read(read)
 
-    async def _start_once(self, caller: Caller, chat_id: str, new: NewCall) -> Call:
+    async def _start_once(self, caller: Caller, new: NewCall, chat_id: str, join_secret: bytes = b"") -> Call:
         command = join_key = None
         if new.command_key is None:
             alike = {name: value for name, value in new.arguments.items() if name != REASON}
-            join_key = hmac.digest(self._join_secret, canonical([chat_id, new.tool, alike]), "sha256").hex()
+            join_key = hmac.digest(join_secret, canonical([new.tool, alike]), "sha256").hex()
         else:
             body = canonical([new.tool, new.arguments])
             command = Command(caller, f"call in {new.parent_id or chat_id}", new.command_key, body)

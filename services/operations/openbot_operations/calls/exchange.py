@@ -15,6 +15,7 @@ from openbot_protocol.client.client import CallOptions
 from openbot_protocol.wire import Json
 from openbot_protos.common.v1.executions_pb2 import EventBody as Event
 from openbot_protos.operations.v1.saved_calls_pb2 import SavedRound
+from openbot_runtime import tracing
 from openbot_runtime.database import Tx
 from openbot_runtime.ledger import Run, Unknown
 from openbot_runtime.ledger.run import Interrupted
@@ -42,7 +43,6 @@ class AppExchange:
         self._only_reads = only_reads
         self._progress: deque[Event] = deque(maxlen=_PROGRESS_BURST)
         self._saving_progress: asyncio.Task[None] | None = None
-        self._stalled: asyncio.Task[None] | None = None
         self._asked = self._ended = False
         # Unlike the run's own mark, it stays once a silent call has been recorded as unknown.
         self.is_marked = False
@@ -64,7 +64,7 @@ class AppExchange:
     ) -> Awaitable[client.Completed | client.InputRequired]:
         tool, arguments, meta_json = self._tool, self._call.arguments, self._call.saved.meta_json
         options = CallOptions(
-            meta=jsontext.loads(meta_json) if meta_json else None,
+            meta=(jsontext.loads(meta_json) if meta_json else {}) | tracing.carrier(),
             resume=resume,
             before_send=self._mark,
             on_progress=self._progressed,
@@ -144,16 +144,17 @@ class AppExchange:
             await run.write(wake)
 
     def _went_silent(self) -> None:
-        self._stalled = self._node.tasks.spawn(self._await_decision())
+        self._node.tasks.spawn(self._await_decision())
 
     async def _await_decision(self) -> None:
         """Records the outcome as unknown, and listens on for a late reply until someone decides."""
         run, ledger = self._run, self._node.ledger
         if self._ended:
-            return None
+            return
         await run.finish(Unknown("The App gave no reply and no progress within the time limit."))
         async with self._node.bus.watch(f"execution.{run.id}", float("inf")) as changed:
             while not self._ended:
                 stored = await self._node.db.read(lambda tx: ledger.get(tx, run.id))
                 if stored is None or stored.claim != run.execution.claim or not await changed():
-                    return run.interrupt(at_once=True)
+                    run.interrupt(at_once=True)
+                    return

@@ -1,12 +1,13 @@
-"""Erases what a deleted Chat held, a batch at a time, so that a long history stalls nobody."""
+"""Erases what a deleted Chat held, and old items, a batch at a time, so that a long history stalls nobody."""
 
+import asyncio
 from functools import partial
 
-from sqlmodel import col, delete, select, text
+from sqlmodel import col, delete, exists, func, select, text, update
 
-from openbot_operations.calls import ids
-from openbot_operations.tables.calls import ItemRow, RequestRow, WaitRow
+from openbot_operations.tables.calls import ChatRow, ItemRow, RequestRow, WaitRow
 from openbot_runtime.database import Tx
+from openbot_runtime.ids import first_id_at, now
 from openbot_runtime.ledger import Done, ExecutionRow, Kind, Ledger, Outcome, Retry, Run
 from openbot_runtime.ledger.tables import NOT_ENDED, PayloadRow
 
@@ -22,6 +23,16 @@ class Erasure:
     def begin(self, tx: Tx, chat_id: str) -> None:
         self._cancel_some(tx, chat_id)
         self._ledger.add(tx, self._ledger.new(self._kind, None), chat_id.encode())
+
+    async def forget_old_items(self, days: float) -> None:
+        """Follows the ledger's own retention, which takes the calls that items point at."""
+        db, cutoff, after = self._ledger.db, now() - int(days * 86_400_000), ""
+        while chat_ids := await db.read(partial(_old_chats, cutoff=cutoff, after=after)):
+            for chat_id in chat_ids:
+                while batch := await db.read(partial(_old_items, chat_id=chat_id, cutoff=cutoff)):
+                    await db.write(partial(_forget_items, chat_id=chat_id, sequences=batch))
+            after = chat_ids[-1]
+            await asyncio.sleep(0)
 
     async def _erase(self, run: Run) -> Outcome:
         chat_id = run.input.decode()
@@ -55,6 +66,31 @@ def _erase_some(tx: Tx, chat_id: str) -> bool:
     calls = {execution_id for _, execution_id in batch if execution_id}
     tx.exec(delete(PayloadRow).where(col(PayloadRow.execution_id).in_(calls)))
     tx.exec(delete(WaitRow).where(col(WaitRow.execution_id).in_(calls)))
-    tx.exec(delete(RequestRow).where(col(RequestRow.id).in_([ids.request_id(call) for call in calls])))
+    tx.exec(delete(RequestRow).where(col(RequestRow.execution_id).in_(calls)))
     tx.exec(delete(ItemRow).filter_by(chat_id=chat_id).where(sequence <= batch[-1][0]))
     return True
+
+
+def _old_chats(tx: Tx, cutoff: int, after: str) -> list[str]:
+    query = select(ChatRow.id).where(ChatRow.id > after, ChatRow.id < first_id_at(cutoff))
+    return list(tx.exec(query.order_by(ChatRow.id).limit(_CANCEL_BATCH)))
+
+
+def _old_items(tx: Tx, chat_id: str, cutoff: int) -> list[int]:
+    sequence, still_kept = col(ItemRow.sequence), exists().where(col(ExecutionRow.id) == ItemRow.execution_id)
+    oldest = select(sequence, ItemRow.created_at).where(
+        ItemRow.chat_id == chat_id, ItemRow.form != "gone", ~still_kept
+    )
+    return [number for number, at in tx.exec(oldest.order_by(sequence).limit(_ERASE_BATCH)) if at < cutoff]
+
+
+def _forget_items(tx: Tx, chat_id: str, sequences: list[int]) -> None:
+    """The Chat's last item stays as an empty row, so that no sequence is used twice."""
+    in_chat, sequence = col(ItemRow.chat_id) == chat_id, col(ItemRow.sequence)
+    tx.exec(update(ItemRow).where(in_chat, sequence.in_(sequences)).values(form="gone", sealed_body=None))
+    last = select(func.max(sequence)).where(in_chat).scalar_subquery()
+    tx.exec(
+        delete(ItemRow).where(
+            in_chat, col(ItemRow.form) == "gone", sequence <= sequences[-1], sequence < last
+        )
+    )

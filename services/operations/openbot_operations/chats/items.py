@@ -15,7 +15,7 @@ from openbot_protos.operations.v1.chats_pb2 import ChatItem
 from openbot_runtime.database import Prepared, Step, Tx
 from openbot_runtime.database.columns import INTEGER, TEXT
 from openbot_runtime.ids import new_id, now
-from openbot_runtime.ledger import Execution, Ledger
+from openbot_runtime.ledger import Execution, ExecutionRow, Ledger
 from openbot_runtime.sealing import Sealer
 
 _CHATS, _ITEMS, _WAITS = ChatRow.__table__, ItemRow.__table__, WaitRow.__table__
@@ -108,7 +108,8 @@ class Items:
 
     def rows_after(self, tx: Tx, chat_id: str, after: int, limit: int) -> list[ItemRow]:
         sequence = col(ItemRow.sequence)
-        query = select_rows(ItemRow).filter_by(chat_id=chat_id).where(sequence > after)
+        kept = (col(ItemRow.form) == "saved") | exists().where(col(ExecutionRow.id) == ItemRow.execution_id)
+        query = select_rows(ItemRow).filter_by(chat_id=chat_id).where(sequence > after, kept)
         return list(tx.exec(query.order_by(sequence).limit(limit)))
 
     def show(self, tx: Tx, row: ItemRow) -> ChatItem:

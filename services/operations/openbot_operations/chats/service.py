@@ -21,6 +21,12 @@ class Chats(Servicer, serves="openbot.operations.v1.ChatService"):
         self._sealer = node.sealer
         self._items = items
         self._erasure = Erasure(node.ledger)
+        if days := node.settings.retention_days:
+
+            async def forget_old_items() -> None:
+                await self._erasure.forget_old_items(days)
+
+            node.tasks.every(3600, forget_old_items)
 
     async def create_chat(self, request: pb.CreateChatRequest) -> pb.CreateChatResponse:
         title = request.title if request.HasField("title") else None

@@ -1,5 +1,8 @@
 """Finding and making Chats."""
 
+import secrets
+from typing import NamedTuple
+
 from sqlmodel import select
 
 from openbot.errors import ChatNotFound
@@ -24,12 +27,17 @@ def owned(tx: Tx, caller: Caller, chat_id: str) -> ChatRow:
     return chat
 
 
-def create(tx: Tx, sealer: Sealer, user_id: str, title: str | None, token_id: str | None = None) -> ChatRow:
-    chat = ChatRow(id=new_id(), user_id=user_id, token_id=token_id, created_at=now())
+def create(tx: Tx, sealer: Sealer, user_id: str, title: str | None) -> ChatRow:
+    chat = ChatRow(id=new_id(), user_id=user_id, created_at=now())
     if title is not None:
         chat.sealed_title = sealer.seal(title.encode(), f"{chat.id} title")
     tx.add(chat)
     return chat
+
+
+class TokenChat(NamedTuple):
+    id: str
+    join_secret: bytes
 
 
 class TokenChats:
@@ -37,22 +45,30 @@ class TokenChats:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._ids = Remembered(self._find_or_create, seconds=3600)
+        self._chats = Remembered(self._find_or_create, seconds=3600)
 
-    async def id_of(self, caller: Caller, *, fresh: bool = False) -> str:
+    async def of(self, caller: Caller, *, fresh: bool = False) -> TokenChat:
         key = (caller.user_id, caller.token_id)
         if fresh:
-            self._ids.forget(key)
-        return await self._ids.get(key)
+            self._chats.forget(key)
+        return await self._chats.get(key)
 
-    async def _find_or_create(self, key: tuple[str, str]) -> str:
+    async def _find_or_create(self, key: tuple[str, str]) -> TokenChat:
         user_id, token_id = key
+        db, sealer = self._node.db, self._node.sealer
 
-        def find(tx: Tx) -> str | None:
-            return tx.exec(select(ChatRow.id).where(ChatRow.token_id == token_id)).first()
+        def find(tx: Tx) -> ChatRow | None:
+            return tx.exec(select(ChatRow).filter_by(token_id=token_id)).first()
 
-        def create_once(tx: Tx) -> str:
+        def create_once(tx: Tx) -> ChatRow:
             tx.lock(f"chat of {token_id}")
-            return find(tx) or create(tx, self._node.sealer, user_id, "MCP", token_id).id
+            if chat := find(tx):
+                return chat
+            chat = create(tx, sealer, user_id, "MCP")
+            chat.token_id = token_id
+            chat.sealed_join_secret = sealer.seal(secrets.token_bytes(32), f"{chat.id} join")
+            return chat
 
-        return await self._node.db.read(find) or await self._node.db.write(create_once)
+        chat = await db.read(find) or await db.write(create_once)
+        assert chat.sealed_join_secret
+        return TokenChat(chat.id, sealer.open(chat.sealed_join_secret, f"{chat.id} join"))

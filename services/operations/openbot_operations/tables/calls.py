@@ -19,11 +19,13 @@ class ChatRow(Table, table=True):
     user_id: str
     token_id: str | None = None
     sealed_title: bytes | None = None
+    # In a token's Chat: the secret under which identical calls are recognized.
+    sealed_join_secret: bytes | None = None
     created_at: int
 
 
 class ItemRow(Table, table=True):
-    """No foreign key: a deleted Chat's items are erased in batches."""
+    """It has no foreign key, and so needs no second index. `chats.erasure` removes what is left behind."""
 
     __tablename__ = "chat_items"
     __table_args__ = _CLUSTERED
@@ -31,7 +33,7 @@ class ItemRow(Table, table=True):
     chat_id: str = Field(primary_key=True)
     sequence: int = Field(primary_key=True)
     id: str
-    # `call` and `result` are read from their execution. `saved` has a body.
+    # `call` and `result` are read from their execution. `saved` has a body. `gone` only holds its place.
     form: str
     execution_id: str | None = None
     sealed_body: bytes | None = None
@@ -44,7 +46,7 @@ class WaitRow(Table, table=True):
     __tablename__ = "call_waits"
     __table_args__ = (partial_index("call_waits_by_join_key", "join_key", where="join_key IS NOT NULL"),)
 
-    execution_id: str = Field(primary_key=True)
+    execution_id: str = Field(primary_key=True, foreign_key="executions.id", ondelete="CASCADE")
     # What it waits for now, if anything.
     waiting_for: str | None = None
     # An identical call with no command key joins it.
@@ -55,11 +57,11 @@ class WaitRow(Table, table=True):
 class RequestRow(Table, table=True):
     __tablename__ = "requests"
     __table_args__ = (
-        Index("requests_by_user", "user_id", "id"),
-        Index("requests_by_status", "user_id", "status", "id"),
+        Index("requests_by_user", "user_id", "execution_id"),
+        Index("requests_by_status", "user_id", "status", "execution_id"),
     )
 
-    id: str = Field(primary_key=True)
+    execution_id: str = Field(primary_key=True, foreign_key="executions.id", ondelete="CASCADE")
     user_id: str
     chat_id: str
     status: str = "pending"
