@@ -187,7 +187,7 @@ def test_operations_are_listed_newest_first_in_pages(user, connection, chat):
     approve(user, user.get(f"/v1/app-operations/{made[0]}"))
 
     def listed(path, **params):
-        page = user.get(path, limit=2, **params)
+        page = user.http.get(path, params={"limit": 2, **params}).json()
         rest = listed(path, **{**params, "cursor": page["nextCursor"]}) if page["nextCursor"] else []
         return [each["id"] for each in page["items"]] + rest
 

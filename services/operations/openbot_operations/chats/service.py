@@ -26,7 +26,7 @@ class Chats(Servicer, serves="openbot.operations.v1.ChatService"):
             async def forget_old_items() -> None:
                 await self._erasure.forget_old_items(days)
 
-            node.tasks.every(3600, forget_old_items)
+            node.tasks.every(min(3600, days * 86_400), forget_old_items)
 
     async def create_chat(self, request: pb.CreateChatRequest) -> pb.CreateChatResponse:
         title = request.title if request.HasField("title") else None

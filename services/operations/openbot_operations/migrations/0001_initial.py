@@ -1,5 +1,9 @@
 """The first schema."""
 
+import sqlalchemy as sa
+from alembic import op
+
+from openbot_runtime.database.columns import INTEGER, TEXT
 from openbot_runtime.migrations import initial_ledger
 
 revision = "0001"
