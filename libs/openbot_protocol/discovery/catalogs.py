@@ -14,6 +14,7 @@ from openbot_protocol.discovery.fields import JsonObject, mapping, text
 CATALOG_TYPE = "application/ai-catalog+json"
 WELL_KNOWN_CATALOG = "/.well-known/ai-catalog.json"
 MAX_LEVELS = 4
+MAX_ENTRIES = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,7 @@ class Catalog:
     """Each linked Catalog, with its level."""
     faults: list[DiscoveryError] = field(default_factory=list)
     """Entries that were left out."""
+    entry_count: int = 0
 
     def inline_card(self, card_url: URL) -> JsonObject | None:
         return next((entry.inline for entry in self.listings if entry.card_url == card_url), None)
@@ -56,6 +58,9 @@ def _add_entries(catalog: Catalog, value: Any, base: URL, level: int) -> None:
         )
     if level > MAX_LEVELS:
         raise too_deep()
+    catalog.entry_count += len(value["entries"])
+    if catalog.entry_count > MAX_ENTRIES:
+        raise DiscoveryError("LimitExceeded", f"The Catalog is over the limit of {MAX_ENTRIES} entries.")
     for entry in _newest_first([mapping(entry) for entry in value["entries"]]):
         try:
             _add_entry(catalog, entry, base, level)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser
 from yarl import URL
@@ -12,6 +13,7 @@ from openbot_protocol.discovery.errors import DiscoveryError
 from openbot_protocol.egress import Response
 
 MAX_LINKS = 8
+MAX_TAGS = 5000
 
 _RELATION = "ai-catalog"
 _LINK = re.compile(r'<([^<>]*)>((?:[^,"<]|"[^"]*")*+)')
@@ -43,9 +45,11 @@ def _in_headers(response: Response) -> Iterator[str]:
 
 
 def _in_html(response: Response) -> list[tuple[str, URL]]:
-    page = LexborHTMLParser(b"".join(_TAG.findall(response.body)))
+    tags = (found[1] for found in _TAG.finditer(response.body) if found[1])
+    page = LexborHTMLParser(b"".join(islice(tags, MAX_TAGS)))
     base = response.url
     if declared := page.css_first("base[href]"):
         with suppress(DiscoveryError):
             base = resolve(declared.attributes["href"] or "", base)
-    return [(link.attributes["href"] or "", base) for link in page.css(f'link[rel~="{_RELATION}" i][href]')]
+    links = page.css(f'link[rel~="{_RELATION}" i][href]')[:MAX_LINKS]
+    return [(link.attributes["href"] or "", base) for link in links]

@@ -145,7 +145,8 @@ class Reader:
 
     async def _catalog(self, url: URL, level: int) -> Catalog | DiscoveryError:
         try:
-            return (await self.read(url, ACCEPT_CATALOG)).catalog(level)
+            document = await self.read(url, ACCEPT_CATALOG)
+            return await asyncio.to_thread(document.catalog, level)  # a large one takes a tenth of a second
         except DiscoveryError as fault:
             return fault.at(url)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from openbot_protocol.discovery.addresses import MAX_URL_LENGTH
@@ -13,6 +14,8 @@ from openbot_protocol.discovery.headers import header_name_fault, header_value_f
 from openbot_protocol.discovery.templates import PLACEHOLDER, example, placeholders
 
 MAX_SETTINGS = 64
+MAX_PLACEHOLDERS = 16
+MAX_DESCRIPTION_LENGTH = 1000
 
 _TRANSPORTS: dict[str, Transport] = {
     "streamablehttp": "streamable-http",
@@ -93,16 +96,21 @@ def _url_template(remote: JsonObject, variables: JsonObject) -> str:
 
 def _with_presets(template: str, variables: JsonObject) -> str:
     """Puts in the variables whose `value` the publisher has fixed."""
-    presets = {
-        name: _scalar(mapping(variables.get(name)).get("value")) for name in PLACEHOLDER.findall(template)
-    }
-    for part in (template, *presets.values()):
-        if part and len(part) > MAX_URL_LENGTH:
-            raise UnusableRemote(f"has a value over the limit of {MAX_URL_LENGTH} characters")
+    presets = {name: _scalar(mapping(variables.get(name)).get("value")) for name in _variables_in(template)}
+    if any(len(preset or "") > MAX_URL_LENGTH for preset in presets.values()):
+        raise UnusableRemote(f"has a value over the limit of {MAX_URL_LENGTH} characters")
     filled = PLACEHOLDER.sub(lambda found: presets[found[1]] or found[0], template)
     if fault := header_value_fault(filled):
         raise UnusableRemote(f"has a value that {fault}")
+    _variables_in(filled)  # a preset may bring variables of its own
     return filled
+
+
+def _variables_in(template: str) -> list[str]:
+    names = [found[1] for found in islice(PLACEHOLDER.finditer(template), MAX_PLACEHOLDERS + 1)]
+    if len(names) > MAX_PLACEHOLDERS:
+        raise UnusableRemote(f"has a value over the limit of {MAX_PLACEHOLDERS} variables")
+    return list(dict.fromkeys(names))
 
 
 def _url_requirements(url: str, variables: JsonObject) -> Iterator[Requirement]:
@@ -120,19 +128,18 @@ def _header(name: str, entry: JsonObject, shared: JsonObject, needs: dict[str, R
         needs[f"header:{name}"] = _requirement(f"header:{name}", entry, essential=False)
         return Header(name, "{value}", {"value": f"header:{name}"})
     own = mapping(entry.get("variables"))
-    variables = {var: own.get(var, shared.get(var)) for var in PLACEHOLDER.findall(template)}
+    variables = {var: own.get(var, shared.get(var)) for var in _variables_in(template)}
     template, keys = _with_presets(template, variables), {}
-    for var in dict.fromkeys(PLACEHOLDER.findall(template)):
+    for var in _variables_in(template):
         key = keys[var] = (
             f"variable:{var}" if var in shared and var not in own else f"header:{name}:variable:{var}"
         )
-        need = _requirement(key, variables.get(var), essential=entry.get("isRequired") is True)
-        earlier = needs.get(key, need)
+        need = needs.get(key) or _requirement(key, variables.get(var), essential=False)
         needs[key] = replace(
             need,
-            description=need.description or text(entry.get("description")),
-            required=need.required or earlier.required,
-            secret=need.secret or earlier.secret or entry.get("isSecret") is True,
+            description=need.description or _description(entry),
+            required=need.required or (entry.get("isRequired") is True and need.default is None),
+            secret=need.secret or entry.get("isSecret") is True,
         )
     return Header(name, template, keys)
 
@@ -146,12 +153,16 @@ def _requirement(key: str, declared: Any, *, essential: bool) -> Requirement:
     secret = entry.get("isSecret", declared is None or _LOOKS_SECRET.search(key) is not None)
     return Requirement(
         key=key,
-        description=text(entry.get("description")),
+        description=_description(entry),
         required=entry.get("isRequired") is True or (default is None and (essential or declared is None)),
         secret=secret is not False,
         default=default,
         choices=tuple(filter(None, map(_scalar, array(entry.get("choices"))))) or None,
     )
+
+
+def _description(entry: JsonObject) -> str:
+    return text(entry.get("description"))[:MAX_DESCRIPTION_LENGTH]
 
 
 def _scalar(value: Any) -> str | None:

@@ -151,3 +151,10 @@ def test_no_entry_spoils_the_rest_of_its_catalog(entries):
     good = {"mediaType": f"{CARD_TYPE.upper()}; v=1", "url": "mcp/server-card"}
     read = parse_catalog(catalog(*odd, good), URL("https://apps.example/catalog"))
     assert URL(CARD_URL) in [listing.card_url for listing in read.listings]
+
+
+def test_what_would_take_long_to_read_is_refused_by_a_named_limit():
+    with pytest.raises(DiscoveryError, match="16 variables"):
+        parse_card(card(remotes=[{"url": ENDPOINT + "/{a}" * 17}]), CARD_URL)
+    with pytest.raises(DiscoveryError, match="10000 entries"):
+        parse_catalog(catalog(*[{"type": CATALOG_TYPE, "data": catalog(*[{}] * 6000)}] * 2), URL(CARD_URL))
