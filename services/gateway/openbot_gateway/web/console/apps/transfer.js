@@ -27,8 +27,8 @@ function importedRow({ name, cardUrl, draft, error }) {
 
 async function importApps(file) {
   // The bytes go as they are, since the hub reads every encoding that an editor may have saved.
-  const { apps } = await request("POST", "/v1/app-experience/import", file);
-  const rows = list(apps.map(importedRow), "The file lists no Apps.");
+  const { items } = await request("POST", "/v1/app-experience/import", file);
+  const rows = list(items.map(importedRow), "The file lists no Apps.");
   await dialog("Import Apps", () => [h("p.quiet", "Nothing is added until you have reviewed it."), rows], { wide: true });
   await reload();
 }
