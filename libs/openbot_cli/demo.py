@@ -108,7 +108,8 @@ class _Tour:
             raise Stop("The sample App offered no sign-in.")
         # What a person's browser does: press Allow at the provider, and come back to the hub.
         with httpx.Client(trust_env=False) as browser:
-            allowed = browser.post(started.authorization_url, data={"decision": "allow"})
+            consent_page = browser.get(started.authorization_url, follow_redirects=True)
+            allowed = browser.post(consent_page.url, data={"decision": "allow"})
             returned = browser.get(allowed.headers["location"])
         completed = authorizations.complete(started.flow_id, proof=proof_in(returned.headers["location"]))
         require_completed(completed.wait().execution, "The sign-in")

@@ -1,5 +1,6 @@
 """The `openbot` command. A command's module is imported only when it runs, so that help is quick."""
 
+import os
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -96,3 +97,6 @@ def main(
     ] = False,
 ) -> None:
     """A hub through which AI agents use remote MCP Apps on each user's behalf."""
+    if data_dir:
+        # The commands that run or look after a hub read their settings from the environment.
+        os.environ["OPENBOT_DATA_DIR"] = str(data_dir)

@@ -62,17 +62,19 @@ class Session:
         return await self._retrying(call, exchange)
 
     async def delete(self, call: Call) -> None:
-        attempts = 0
+        reply_was_lost = False
 
         async def exchange() -> None:
-            nonlocal attempts
-            attempts += 1
+            nonlocal reply_was_lost
             try:
                 await self._read(await self._open(call))
             except NotFound:
-                # On a retry, what is gone was deleted by the attempt whose reply was lost.
-                if attempts == 1:
+                # What is gone now was deleted by the attempt whose reply was lost.
+                if not reply_was_lost:
                     raise
+            except (httpx.TransportError, Unavailable) as error:
+                reply_was_lost = reply_was_lost or not isinstance(error, _NEVER_SENT)
+                raise
 
         await self._retrying(call, exchange)
 

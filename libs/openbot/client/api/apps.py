@@ -36,3 +36,7 @@ class Drafts(Resource[M]):
     @method
     async def get(self, draft_id: str) -> ConnectionDraft:
         return await self._session.fetch(route("GET /v1/connection-drafts/{}", draft_id), ConnectionDraft)
+
+    @method
+    async def delete(self, draft_id: str) -> None:
+        await self._session.delete(route("DELETE /v1/connection-drafts/{}", draft_id))

@@ -6,7 +6,7 @@ from functools import partial
 from openbot.client.calls import Call, route
 from openbot.client.modes import M, Resource, method
 from openbot.client.pending import Pending, submit
-from openbot.models.authorizations import AuthorizationAction, AuthorizationFlow
+from openbot.models.authorizations import AuthorizationAction, AuthorizationFlow, ClientMetadata
 from openbot.models.reset import Reset
 
 _ACTION = "GET /v1/app-authorization-actions/{}"
@@ -82,6 +82,11 @@ class AppAuthorizations(Resource[M]):
     @method
     async def get_reset(self, execution_id: str) -> Reset:
         return await self._session.fetch(route(_RESET, execution_id), Reset)
+
+    @method
+    async def client_metadata(self) -> ClientMetadata:
+        """The public document that serves as the hub's OAuth client id."""
+        return await self._session.fetch(route("GET /v1/apps/client-metadata"), ClientMetadata)
 
     async def _submit(self, call: Call) -> Pending[M, AuthorizationAction]:
         return await submit(self._session, call, AuthorizationAction, partial(route, _ACTION))

@@ -1,0 +1,32 @@
+"""`openbot demo`, and the CLI next to the hub that it keeps."""
+
+import os
+import re
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from openbot_cli.cluster.programs import Program, free_port
+
+pytestmark = pytest.mark.one_process_only
+
+
+def test_the_demo_does_the_main_job_and_leaves_nothing_behind(openbot, tmp_path):
+    port = free_port()
+    command = [sys.executable, "-m", "openbot_cli", "demo", "--keep", "--port", port]
+    demo = Program(command, port, tmp_path / "demo.log", "In another terminal", env=os.environ)
+    try:
+        demo.start()
+        shown = demo.log.read_text()
+        steps = re.findall(r"^\d\. (\w+(?: in)?)", shown, re.MULTILINE)
+        assert steps == ["Start", "Discover", "Connect", "Sign in", "List", "Call", "Approve", "Result"]
+        assert re.search(r"Result .*Lunch with Ada", shown)
+        folder = Path(re.search(r"OPENBOT_DATA_DIR=(\S+);", shown)[1])
+        assert "Stand-up" in openbot("call", "today", "--data-dir", folder, token=None).stdout
+    finally:
+        demo.stop()
+    assert not folder.exists()
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", port))

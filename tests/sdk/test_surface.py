@@ -1,0 +1,140 @@
+"""The SDK covers the API, sends what the OpenAPI document describes, and types both of its faces."""
+
+import inspect
+import json
+import re
+import subprocess
+import sys
+import typing
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import suppress
+
+import httpx
+import pytest
+
+from openbot import OpenBot, errors
+from openbot.client.modes import Resource, iterator, method
+from openbot.models.drafts import AppsFile, ConnectionDraft
+
+pytestmark = pytest.mark.one_process_only
+
+ID = "01a15650-7c00-7b1e-9d42-5f0c3a8e6b71"
+ENDPOINT = {"index": 0, "url": "x", "transport": "sse", "requirements": []}
+CANDIDATE = {"cardUrl": ID, "card": {}, "endpoints": [ENDPOINT], "sources": [], "notes": []}
+SAMPLES = {
+    str: ID,
+    int: 1,
+    float: 1,
+    bool: True,
+    object: {"id": "1", "name": "x", "input": {}, "function": {"name": "x"}},
+    AppsFile: AppsFile(format="openbot-apps-v1", apps=[]),
+    ConnectionDraft: ConnectionDraft(
+        id=ID, revision=0, expires_at=0, discovery={"_tag": "Single", "candidate": CANDIDATE}
+    ),
+}
+
+
+def sample(kind):
+    origin = typing.get_origin(kind)
+    if origin is typing.Literal:
+        return typing.get_args(kind)[0]
+    if type(None) in typing.get_args(kind):
+        return sample(typing.get_args(kind)[0])
+    return {dict: {}, Mapping: {}, list: [], Sequence: []}.get(origin, SAMPLES.get(kind))
+
+
+def methods(sdk):
+    for resource in (sdk, *(each for each in vars(sdk).values() if isinstance(each, Resource))):
+        for name in dir(resource):
+            if isinstance(inspect.getattr_static(resource, name), method | iterator):
+                yield getattr(resource, name)
+
+
+@pytest.fixture(scope="module")
+def sent():
+    """The first request of each method, called with all its arguments and with only the required ones."""
+    requests = []
+
+    def refuse(request):
+        requests.append(request)
+        return httpx.Response(403, json={"_tag": "Forbidden", "message": "Seen."})
+
+    sdk = OpenBot("http://127.0.0.1", "token", http=httpx.Client(transport=httpx.MockTransport(refuse)))
+    for each in methods(sdk):
+        parameters = inspect.signature(each).parameters.values()
+        for given in (parameters, [one for one in parameters if one.default is one.empty]):
+            with suppress(errors.Forbidden):
+                result = each(**{one.name: sample(one.annotation) for one in given})
+                assert isinstance(result, Generator)
+                next(result)
+    return requests
+
+
+@pytest.fixture(scope="module")
+def document(hub):
+    return hub.anonymous.get("/openapi.json")
+
+
+def route_of(request):
+    return request.method.lower(), request.url.path.replace(ID, "{}")
+
+
+def operations(document):
+    return {
+        (verb, re.sub(r"\{\w+\}", "{}", path)): operation
+        for path, verbs in document["paths"].items()
+        for verb, operation in verbs.items()
+        if path.startswith("/v1/")
+    }
+
+
+def test_every_route_has_a_method_and_every_method_a_route(sent, document):
+    assert set(map(route_of, sent)) == set(operations(document))
+
+
+def test_methods_send_exactly_the_documented_fields(sent, document):
+    fields = {}
+    for request in sent:
+        operation = operations(document)[route_of(request)]
+        documented = {each["name"] for each in operation.get("parameters", ())}
+        assert set(request.url.params) <= documented, request
+        fields.setdefault(route_of(request), set()).update(json.loads(request.content or b"{}"))
+
+    for route, operation in operations(document).items():
+        schema = re.search(r"schemas/(\w+)", json.dumps(operation.get("requestBody")))
+        documented = set(document["components"]["schemas"][schema[1]]["properties"]) if schema else set()
+        # The hub takes a view's `params` for a list only to ignore them.
+        assert fields[route] == documented - ({"params"} if route[1].endswith("/read") else set()), route
+
+
+def test_every_documented_error_has_its_exception(document):
+    failures = [
+        response
+        for operation in operations(document).values()
+        for status, response in operation["responses"].items()
+        if status >= "400"
+    ]
+    tags = set(re.findall(r"schemas/(\w+)", json.dumps(failures)))
+    assert len(tags) > 30
+    assert all(issubclass(getattr(errors, tag), errors.OpenBotError) for tag in tags)
+
+
+def loaded_by(code):
+    script = f"import sys\n{code}\nprint(*sys.modules)"
+    return set(
+        subprocess.run(
+            [sys.executable, "-c", script], capture_output=True, check=True, text=True
+        ).stdout.split()
+    )
+
+
+def test_models_and_errors_load_no_client():
+    assert not loaded_by("import openbot.errors, openbot.models.chats") & {"httpx", "openbot.client"}
+
+
+def test_the_client_loads_no_server():
+    loaded = {name.partition(".")[0] for name in loaded_by("from openbot import OpenBot")}
+    assert "httpx" in loaded
+    assert not {name for name in loaded if name.startswith("openbot_")} | (
+        loaded & {"fastapi", "grpc", "mcp"}
+    )
