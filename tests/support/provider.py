@@ -63,8 +63,6 @@ class MockProvider(MockApp):
         self.rotates_refresh_tokens = True
         self.reply = web.json_response
         """Makes the response from a token reply's fields."""
-        self.read_client_document = None
-        """Gives the document for a client id that is a URL."""
         self.clients: dict[str, Client] = {}
         self.access_tokens: dict[str, Consent] = {}
         self.issued: list[dict] = []
@@ -139,10 +137,7 @@ class MockProvider(MockApp):
 
     def _authorize(self, seen):
         request = dict(seen.query)
-        client_id = request["client_id"]
-        if self.read_client_document and client_id.startswith("https://"):
-            self.clients[client_id] = Client(None, self.read_client_document(client_id))
-        client = self.clients.get(client_id)
+        client = self.clients.get(request["client_id"])
         if client is None or request["code_challenge_method"] != "S256":
             return _refusal("invalid_client")
         if request["redirect_uri"] not in client.registration.get("redirect_uris", [request["redirect_uri"]]):

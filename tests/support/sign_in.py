@@ -57,9 +57,11 @@ class Flow:
         """The callback's URL, not yet visited."""
         return visit(self.url)
 
-    def submit(self):
+    def submit(self, callback=None):
         """Consents, comes back with no session, and submits `complete`. Gives its execution's id."""
-        return self.user.command("POST", f"{self.path}/complete", proof=proof_in(visit(self.consent())))
+        return self.user.command(
+            "POST", f"{self.path}/complete", proof=proof_in(visit(callback or self.consent()))
+        )
 
     def finish(self):
         return action(self.user, self.submit())

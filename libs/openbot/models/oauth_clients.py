@@ -1,5 +1,6 @@
 """The OAuth clients that an operator has registered, and what each provider needs done differently."""
 
+import re
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -22,6 +23,12 @@ def _origin(text: str) -> str:
     if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
         raise ValueError("must be an origin, such as https://mcp.example.com")
     return f"{url.scheme}://{url.netloc.lower()}"
+
+
+def _resource(text: str) -> str:
+    if re.search(r"[^!-~]|[#@\\]|%5c|/(\.|%2e){1,2}(/|%2f|\?|$)", text, re.IGNORECASE):
+        raise ValueError("must be a URI with no user, fragment, dot segment or space")
+    return text
 
 
 def _extra(params: dict[str, str]) -> dict[str, str]:
@@ -52,7 +59,7 @@ class OAuthClient(Input):
     """Added to the sign-in link, such as `access_type` or `audience`."""
     token_params: _Params = Field(default={})
     """Added to token requests."""
-    resource: _Text | None = None
+    resource: Annotated[_Text, AfterValidator(_resource)] | None = None
     """Sent in place of the App's own `resource`."""
     omit_resource: bool = False
     """For a provider that rejects `resource`."""

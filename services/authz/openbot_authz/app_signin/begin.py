@@ -55,12 +55,9 @@ class Begin:
         if issuer is None:
             return Result(issuer_selection_required=Result.IssuerSelectionRequired(issuers=offer.issuers))
         chosen, needed = list(command.scopes), list(challenge.scopes if challenge else ())
-        grant = self._sign_ins.grant(row)
-        held = grant.scopes if grant and grant.party.issuer == issuer else []
         if not chosen and challenge and challenge.insufficient_scope:
-            chosen = [*held, *needed]
-        # Signing in again must not lose what an earlier step up has gained.
-        needed = [*(needed or offer.scopes), *held] if needed or offer.scopes else []
+            grant = self._sign_ins.grant(row)
+            chosen = [*(grant.scopes if grant and grant.party.issuer == issuer else offer.scopes), *needed]
         request = await providers.request(offer, issuer, chosen, needed, self._registration(row))
         return await run.write(partial(self._save, run=run, command=command, offer=offer, request=request))
 
