@@ -41,8 +41,8 @@ class Changes(Servicer, serves="openbot.connections.v1.ChangeService"):
             if state.card_url:
                 raise InvalidInput.at("connectionId", "this connection comes from a Card, so revalidate it")
             egress, before = self._parts.node.egress, state.setup
-            kept = setups.kept_headers(egress, before, request.url, request.kept_headers)
-            setup = setups.manual(egress, request.url, request.transport, {**request.headers, **kept})
+            kept = setups.kept_headers(before, request.url, request.kept_headers)
+            setup = await setups.manual(egress, request.url, request.transport, {**request.headers, **kept})
             change = _name_and_switch(request)
             change.reviewed = setup.address.url != before.address.url or state.tag == "needs_revalidation"
             if change.reviewed or setup.address != before.address:

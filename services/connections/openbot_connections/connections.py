@@ -45,7 +45,9 @@ class Connections(Servicer, serves="openbot.connections.v1.ConnectionService"):
         self, request: pb.CreateManualConnectionRequest
     ) -> pb.CreateManualConnectionResponse:
         async def prepare() -> Setup:
-            setup = setups.manual(self._parts.node.egress, request.url, request.transport, request.headers)
+            setup = await setups.manual(
+                self._parts.node.egress, request.url, request.transport, request.headers
+            )
             await self._parts.restrictions.refuse(setup)
             return setup
 

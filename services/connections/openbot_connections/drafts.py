@@ -112,14 +112,16 @@ class Drafts(Servicer, serves="openbot.connections.v1.DraftService"):
         endpoint = reviewed.endpoint(remote_index)
         if endpoint is None:
             raise _changed(f"The App has no endpoint {remote_index}. Use the `index` of one in the draft.")
-        await self._restrictions.refuse(setups.from_card(egress, card_url, reviewed, endpoint, values))
+        setup = await setups.from_card(egress, card_url, reviewed, endpoint, values)
+        await self._restrictions.refuse(setup)
 
         with public_failures():
             card = await read_card(egress, card_url)
         endpoint = card.unchanged(endpoint.fingerprint)
         if endpoint is None or (card.name, card.title) != (reviewed.name, reviewed.title):
             raise _changed("The App has changed since the draft was made. Make a new draft, and review it.")
-        return setups.from_card(egress, card_url, card, endpoint, values)
+        setup.source.card.remote_index = endpoint.index
+        return setup
 
     async def _discover(self, user_id: str, text: str) -> pb.Discovery:
         with self.discovering(user_id):

@@ -1,6 +1,7 @@
 """From what a user entered to a `Setup`, or to an error that names the wrong values."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 from openbot.errors import ConnectionConfigurationInvalid
 from openbot_protocol.discovery import (
@@ -31,12 +32,12 @@ def secret_requirements(endpoint: Endpoint) -> list[str]:
     return sorted(need.key for need in endpoint.requirements if need.secret)
 
 
-def from_card(
+async def from_card(
     egress: Egress, card_url: str, card: Card, endpoint: Endpoint, values: Mapping[str, str]
 ) -> Setup:
     try:
         filled = endpoint.fill({key[:_LONGEST_KEY]: value for key, value in values.items()})
-        egress.check(filled.url)
+        await egress.check_host(filled.url)
     except InvalidValues as error:
         raise ConnectionConfigurationInvalid(message=error.message, keys=error.keys) from None
     except EgressError as error:
@@ -61,8 +62,12 @@ def from_card(
     )
 
 
-def manual(egress: Egress, url: str, transport: Transport.ValueType, headers: Mapping[str, str]) -> Setup:
-    url = _checked_url(egress, url)
+async def manual(
+    egress: Egress, url: str, transport: Transport.ValueType, headers: Mapping[str, str]
+) -> Setup:
+    with _blaming_the_url():
+        url = str(parse_address(url).with_fragment(None))
+        await egress.check_host(url)
     entered = sorted((name.strip()[:_LONGEST_KEY], value.strip()) for name, value in headers.items())
     names = [name.lower() for name, _ in entered]
     _refuse(
@@ -80,18 +85,21 @@ def manual(egress: Egress, url: str, transport: Transport.ValueType, headers: Ma
     )
 
 
-def kept_headers(egress: Egress, before: Setup, url: str, names: Iterable[str]) -> dict[str, str]:
+def kept_headers(before: Setup, url: str, names: Iterable[str]) -> dict[str, str]:
     """The saved values of these headers. None of them goes to another origin."""
     saved = {name.lower(): value for name, value in before.address.headers.items()}
-    if not same_origin(parse_address(before.address.url), parse_address(_checked_url(egress, url))):
+    with _blaming_the_url():
+        stays = same_origin(parse_address(before.address.url), parse_address(url))
+    if not stays:
         _refuse((name, "needs its value again, since the address is on another origin") for name in names)
     _refuse((name, "is new, so it needs a value") for name in names if name.strip().lower() not in saved)
     return {name: saved[name.strip().lower()] for name in names}
 
 
-def _checked_url(egress: Egress, text: str) -> str:
+@contextmanager
+def _blaming_the_url() -> Iterator[None]:
     try:
-        return str(egress.check(parse_address(text).with_fragment(None)))
+        yield
     except (DiscoveryError, EgressError) as error:
         raise ConnectionConfigurationInvalid(message=error.message, keys=["url"]) from None
 

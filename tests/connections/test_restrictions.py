@@ -1,0 +1,108 @@
+"""What a restriction does to connections."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from tests.support.calls import add_rule, call, new_chat, tool_name, tools
+from tests.support.connections import (
+    availability,
+    connect,
+    creation,
+    draft_of,
+    manual_creation,
+    path_of,
+    remove,
+    reread,
+    verified,
+)
+from tests.support.mock_app import MockApp
+from tests.support.users import eventually, key
+
+
+@contextmanager
+def restricted(hub, app):
+    restriction = {
+        "cardUrl": app.card_url,
+        "reason": "It leaks data.",
+        "appealUrl": "https://hub.example/appeal",
+    }
+    hub.admin.patch("/v1/platform/settings", {"appRestrictions": [restriction]})
+    try:
+        yield restriction
+    finally:
+        hub.admin.patch("/v1/platform/settings", {"appRestrictions": []})
+
+
+def test_a_restricted_app_cannot_be_connected_by_any_way(hub, user, app, other_app):
+    earlier, elsewhere = draft_of(user, app), connect(user, other_app, manual=True, verify=False)
+    other_app.card["remotes"][0]["url"] = app.url
+    with restricted(hub, app) as restriction:
+        assert draft_of(user, app)["discovery"]["candidate"]["restriction"] == restriction
+        update = {"commandKey": key(), "revision": 0, "name": "Moved", "url": app.url, "headers": {}}
+        file = {"format": "openbot-apps-v1", "apps": [{"name": "App", "cardUrl": app.card_url}]}
+        refusals = [
+            user.post("/v1/connections", creation(earlier), status=403),
+            user.post("/v1/connections/manual", manual_creation(app, url=f"{app.url}/?a=1"), status=403),
+            user.put(f"{path_of(elsewhere)}/manual", update, status=403),
+            user.post("/v1/connections", creation(draft_of(user, other_app)), status=403),
+            user.post("/v1/app-experience/import", file)["items"][0]["error"],
+        ]
+        assert [(each["_tag"], each["restriction"]) for each in refusals] == [
+            ("AppRestricted", restriction)
+        ] * 5
+    user.post("/v1/connections", creation(earlier), status=201)
+
+
+@pytest.mark.parametrize("manual", [False, True])
+def test_a_connection_in_use_stops_on_every_node_and_comes_back(hub, user, other_app, manual):
+    with MockApp("2025") as app:
+        chat, connection, bystander = (
+            new_chat(user),
+            connect(user, app, manual=manual),
+            connect(user, other_app),
+        )
+        add_rule(user, connection)
+        echo = tool_name(user, chat, "echo", connection)
+        for _ in range(2):
+            call(user, chat, echo)
+
+        with restricted(hub, app) as restriction:
+            assert reread(user, connection)["availability"] == {
+                "_tag": "Restricted",
+                "restriction": restriction,
+            }
+            app.wait_for("DELETE", len(app.seen("initialize")))
+            posts = len(app.seen("POST"))
+            assert echo not in [tool["name"] for tool in tools(user, chat)]
+            for _ in range(2):
+                user.http.post(
+                    f"/v1/chats/{chat}/tool-calls?wait=5", json={"commandKey": key(), "name": echo}
+                )
+            assert verified(user, connection) == {"_tag": "Unavailable"}
+            user.post(
+                f"{path_of(connection)}/authorization", {"commandKey": key(), "revision": 0}, status=403
+            )
+            assert len(app.seen("POST")) == posts
+            assert availability(user, bystander) == "Available"
+
+        assert reread(user, connection)["revision"] == 0
+        eventually(lambda: echo in [tool["name"] for tool in tools(user, chat)])
+        assert call(user, chat, echo)["status"] == "completed"
+
+
+def test_a_restricted_connection_can_be_removed(hub, user, app):
+    connection = connect(user, app)
+    with restricted(hub, app):
+        remove(user, connection)
+    user.get(path_of(connection), status=404)
+
+
+@pytest.mark.cluster_only
+def test_with_the_index_down_a_card_connects_and_a_manual_connection_waits(hub, user, app, other_app):
+    with restricted(hub, other_app), hub.killed("index"):
+        assert connect(user, app)["availability"]["_tag"] == "Available"
+        user.post("/v1/connections/manual", manual_creation(other_app), status=503)
+    eventually(
+        lambda: hub.anonymous.http.get("/v1/app-index/app", params={"cardUrl": app.card_url}).is_success
+    )
