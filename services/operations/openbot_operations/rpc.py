@@ -13,6 +13,7 @@ from openbot_operations.calls.waits import Waits
 from openbot_operations.chats.items import Items
 from openbot_operations.chats.service import Chats
 from openbot_operations.core import Core
+from openbot_operations.mcp import service as mcp
 from openbot_operations.tools.builtins import Builtins
 from openbot_operations.tools.catalog import Catalog
 from openbot_operations.tools.service import Tools
@@ -46,4 +47,5 @@ async def assemble(node: Node) -> list[Servicer]:
         Answers(node, requests, check),
         Permissions(node, catalog, check, checker),
         events,
+        *await mcp.assemble(core),
     ]

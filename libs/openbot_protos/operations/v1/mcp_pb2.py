@@ -23,45 +23,44 @@ _sym_db = _symbol_database.Default()
 
 
 from openbot_protos.common.v1 import common_pb2 as openbot_dot_common_dot_v1_dot_common__pb2
+from openbot_protos.common.v1 import executions_pb2 as openbot_dot_common_dot_v1_dot_executions__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fopenbot/operations/v1/mcp.proto\x12\x15openbot.operations.v1\x1a\x1eopenbot/common/v1/common.proto\"_\n\x0bMcpProgress\x12\x10\n\x08progress\x18\x01 \x01(\x01\x12\x12\n\x05total\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x07message\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\x08\n\x06_totalB\n\n\x08_message\"4\n\x0cMcpQuestions\x12\r\n\x05round\x18\x01 \x01(\x05\x12\x15\n\rrequests_json\x18\x02 \x01(\x0c\"\x88\x02\n\x07McpCall\x12\x14\n\x0c\x65xecution_id\x18\x01 \x01(\t\x12\x14\n\x0coperation_id\x18\x02 \x01(\t\x12\x10\n\x08sequence\x18\x03 \x01(\x03\x12\x34\n\x08progress\x18\x04 \x03(\x0b\x32\".openbot.operations.v1.McpProgress\x12\x15\n\x0bresult_json\x18\x05 \x01(\x0cH\x00\x12\x14\n\nrequest_id\x18\x06 \x01(\tH\x00\x12\x38\n\tquestions\x18\x07 \x01(\x0b\x32#.openbot.operations.v1.McpQuestionsH\x00\x12\x19\n\x0foutcome_unknown\x18\x08 \x01(\x08H\x00\x42\x07\n\x05state\"d\n\x13ListMcpToolsRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x13\n\x0bsearch_only\x18\x02 \x01(\x08\x12\r\n\x05views\x18\x03 \x01(\x08\"*\n\x14ListMcpToolsResponse\x12\x12\n\ntools_json\x18\x01 \x01(\x0c\"f\n\x14WatchMcpToolsRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x15\n\rknown_version\x18\x02 \x01(\t\x12\x0c\n\x04wait\x18\x03 \x01(\x01\"(\n\x15WatchMcpToolsResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\"\xcf\x01\n\x12\x43\x61llMcpToolRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x16\n\x0e\x61rguments_json\x18\x03 \x01(\x0c\x12\x11\n\tmeta_json\x18\x04 \x01(\x0c\x12\x18\n\x0b\x63ommand_key\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04wait\x18\x06 \x01(\x01\x12\x0e\n\x06\x66ollow\x18\x07 \x01(\x08\x12\r\n\x05views\x18\x08 \x01(\x08\x42\x0e\n\x0c_command_key\"C\n\x13\x43\x61llMcpToolResponse\x12,\n\x04\x63\x61ll\x18\x01 \x01(\x0b\x32\x1e.openbot.operations.v1.McpCall\"\xa0\x01\n\x12WaitMcpCallRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x14\n\x0c\x65xecution_id\x18\x02 \x01(\t\x12\x0c\n\x04wait\x18\x03 \x01(\x01\x12\x0e\n\x06\x66ollow\x18\x04 \x01(\x08\x12\x16\n\x0e\x61\x66ter_sequence\x18\x05 \x01(\x03\x12\x13\n\x0b\x61sked_round\x18\x06 \x01(\x05\"C\n\x13WaitMcpCallResponse\x12,\n\x04\x63\x61ll\x18\x01 \x01(\x0b\x32\x1e.openbot.operations.v1.McpCall\"~\n\x14\x41nswerMcpCallRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x14\n\x0c\x65xecution_id\x18\x02 \x01(\t\x12\r\n\x05round\x18\x03 \x01(\x05\x12\x16\n\x0eresponses_json\x18\x04 \x01(\x0c\"\x17\n\x15\x41nswerMcpCallResponse\"L\n\x12ReadMcpViewRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x0b\n\x03uri\x18\x02 \x01(\t\"*\n\x13ReadMcpViewResponse\x12\x13\n\x0bresult_json\x18\x01 \x01(\x0c\x32\xff\x04\n\nMcpService\x12g\n\x0cListMcpTools\x12*.openbot.operations.v1.ListMcpToolsRequest\x1a+.openbot.operations.v1.ListMcpToolsResponse\x12j\n\rWatchMcpTools\x12+.openbot.operations.v1.WatchMcpToolsRequest\x1a,.openbot.operations.v1.WatchMcpToolsResponse\x12\x64\n\x0b\x43\x61llMcpTool\x12).openbot.operations.v1.CallMcpToolRequest\x1a*.openbot.operations.v1.CallMcpToolResponse\x12\x64\n\x0bWaitMcpCall\x12).openbot.operations.v1.WaitMcpCallRequest\x1a*.openbot.operations.v1.WaitMcpCallResponse\x12j\n\rAnswerMcpCall\x12+.openbot.operations.v1.AnswerMcpCallRequest\x1a,.openbot.operations.v1.AnswerMcpCallResponse\x12\x64\n\x0bReadMcpView\x12).openbot.operations.v1.ReadMcpViewRequest\x1a*.openbot.operations.v1.ReadMcpViewResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fopenbot/operations/v1/mcp.proto\x12\x15openbot.operations.v1\x1a\x1eopenbot/common/v1/common.proto\x1a\"openbot/common/v1/executions.proto\"4\n\x0cMcpQuestions\x12\r\n\x05round\x18\x01 \x01(\x05\x12\x15\n\rrequests_json\x18\x02 \x01(\x0c\"\xaa\x02\n\x07McpCall\x12\x14\n\x0c\x65xecution_id\x18\x01 \x01(\t\x12\x14\n\x0coperation_id\x18\x02 \x01(\t\x12\x10\n\x08sequence\x18\x03 \x01(\x03\x12\x37\n\x08progress\x18\x04 \x03(\x0b\x32%.openbot.common.v1.EventBody.Progress\x12\x15\n\x0bresult_json\x18\x05 \x01(\x0cH\x00\x12\x14\n\nrequest_id\x18\x06 \x01(\tH\x00\x12\x38\n\tquestions\x18\x07 \x01(\x0b\x32#.openbot.operations.v1.McpQuestionsH\x00\x12\x19\n\x0foutcome_unknown\x18\x08 \x01(\x08H\x00\x12\x1d\n\x13question_in_program\x18\t \x01(\x08H\x00\x42\x07\n\x05state\"d\n\x13ListMcpToolsRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x13\n\x0bsearch_only\x18\x02 \x01(\x08\x12\r\n\x05views\x18\x03 \x01(\x08\"*\n\x14ListMcpToolsResponse\x12\x12\n\ntools_json\x18\x01 \x01(\x0c\"f\n\x14WatchMcpToolsRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x15\n\rknown_version\x18\x02 \x01(\t\x12\x0c\n\x04wait\x18\x03 \x01(\x01\"(\n\x15WatchMcpToolsResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\"\xcf\x01\n\x12\x43\x61llMcpToolRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x16\n\x0e\x61rguments_json\x18\x03 \x01(\x0c\x12\x11\n\tmeta_json\x18\x04 \x01(\x0c\x12\x18\n\x0b\x63ommand_key\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04wait\x18\x06 \x01(\x01\x12\x0e\n\x06\x66ollow\x18\x07 \x01(\x08\x12\r\n\x05views\x18\x08 \x01(\x08\x42\x0e\n\x0c_command_key\"C\n\x13\x43\x61llMcpToolResponse\x12,\n\x04\x63\x61ll\x18\x01 \x01(\x0b\x32\x1e.openbot.operations.v1.McpCall\"\xa0\x01\n\x12WaitMcpCallRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x14\n\x0c\x65xecution_id\x18\x02 \x01(\t\x12\x0c\n\x04wait\x18\x03 \x01(\x01\x12\x0e\n\x06\x66ollow\x18\x04 \x01(\x08\x12\x16\n\x0e\x61\x66ter_sequence\x18\x05 \x01(\x03\x12\x13\n\x0b\x61sked_round\x18\x06 \x01(\x05\"C\n\x13WaitMcpCallResponse\x12,\n\x04\x63\x61ll\x18\x01 \x01(\x0b\x32\x1e.openbot.operations.v1.McpCall\"~\n\x14\x41nswerMcpCallRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x14\n\x0c\x65xecution_id\x18\x02 \x01(\t\x12\r\n\x05round\x18\x03 \x01(\x05\x12\x16\n\x0eresponses_json\x18\x04 \x01(\x0c\"\x17\n\x15\x41nswerMcpCallResponse\"[\n\x12ReadMcpViewRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x0b\n\x03uri\x18\x02 \x01(\t\x12\r\n\x05views\x18\x03 \x01(\x08\",\n\x13ReadMcpViewResponse\x12\x15\n\rcontents_json\x18\x01 \x01(\x0c\x32\xff\x04\n\nMcpService\x12g\n\x0cListMcpTools\x12*.openbot.operations.v1.ListMcpToolsRequest\x1a+.openbot.operations.v1.ListMcpToolsResponse\x12j\n\rWatchMcpTools\x12+.openbot.operations.v1.WatchMcpToolsRequest\x1a,.openbot.operations.v1.WatchMcpToolsResponse\x12\x64\n\x0b\x43\x61llMcpTool\x12).openbot.operations.v1.CallMcpToolRequest\x1a*.openbot.operations.v1.CallMcpToolResponse\x12\x64\n\x0bWaitMcpCall\x12).openbot.operations.v1.WaitMcpCallRequest\x1a*.openbot.operations.v1.WaitMcpCallResponse\x12j\n\rAnswerMcpCall\x12+.openbot.operations.v1.AnswerMcpCallRequest\x1a,.openbot.operations.v1.AnswerMcpCallResponse\x12\x64\n\x0bReadMcpView\x12).openbot.operations.v1.ReadMcpViewRequest\x1a*.openbot.operations.v1.ReadMcpViewResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'openbot_protos.operations.v1.mcp_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_MCPPROGRESS']._serialized_start=90
-  _globals['_MCPPROGRESS']._serialized_end=185
-  _globals['_MCPQUESTIONS']._serialized_start=187
-  _globals['_MCPQUESTIONS']._serialized_end=239
-  _globals['_MCPCALL']._serialized_start=242
-  _globals['_MCPCALL']._serialized_end=506
-  _globals['_LISTMCPTOOLSREQUEST']._serialized_start=508
-  _globals['_LISTMCPTOOLSREQUEST']._serialized_end=608
-  _globals['_LISTMCPTOOLSRESPONSE']._serialized_start=610
-  _globals['_LISTMCPTOOLSRESPONSE']._serialized_end=652
-  _globals['_WATCHMCPTOOLSREQUEST']._serialized_start=654
-  _globals['_WATCHMCPTOOLSREQUEST']._serialized_end=756
-  _globals['_WATCHMCPTOOLSRESPONSE']._serialized_start=758
-  _globals['_WATCHMCPTOOLSRESPONSE']._serialized_end=798
-  _globals['_CALLMCPTOOLREQUEST']._serialized_start=801
-  _globals['_CALLMCPTOOLREQUEST']._serialized_end=1008
-  _globals['_CALLMCPTOOLRESPONSE']._serialized_start=1010
-  _globals['_CALLMCPTOOLRESPONSE']._serialized_end=1077
-  _globals['_WAITMCPCALLREQUEST']._serialized_start=1080
-  _globals['_WAITMCPCALLREQUEST']._serialized_end=1240
-  _globals['_WAITMCPCALLRESPONSE']._serialized_start=1242
-  _globals['_WAITMCPCALLRESPONSE']._serialized_end=1309
-  _globals['_ANSWERMCPCALLREQUEST']._serialized_start=1311
-  _globals['_ANSWERMCPCALLREQUEST']._serialized_end=1437
-  _globals['_ANSWERMCPCALLRESPONSE']._serialized_start=1439
-  _globals['_ANSWERMCPCALLRESPONSE']._serialized_end=1462
-  _globals['_READMCPVIEWREQUEST']._serialized_start=1464
-  _globals['_READMCPVIEWREQUEST']._serialized_end=1540
-  _globals['_READMCPVIEWRESPONSE']._serialized_start=1542
-  _globals['_READMCPVIEWRESPONSE']._serialized_end=1584
-  _globals['_MCPSERVICE']._serialized_start=1587
-  _globals['_MCPSERVICE']._serialized_end=2226
+  _globals['_MCPQUESTIONS']._serialized_start=126
+  _globals['_MCPQUESTIONS']._serialized_end=178
+  _globals['_MCPCALL']._serialized_start=181
+  _globals['_MCPCALL']._serialized_end=479
+  _globals['_LISTMCPTOOLSREQUEST']._serialized_start=481
+  _globals['_LISTMCPTOOLSREQUEST']._serialized_end=581
+  _globals['_LISTMCPTOOLSRESPONSE']._serialized_start=583
+  _globals['_LISTMCPTOOLSRESPONSE']._serialized_end=625
+  _globals['_WATCHMCPTOOLSREQUEST']._serialized_start=627
+  _globals['_WATCHMCPTOOLSREQUEST']._serialized_end=729
+  _globals['_WATCHMCPTOOLSRESPONSE']._serialized_start=731
+  _globals['_WATCHMCPTOOLSRESPONSE']._serialized_end=771
+  _globals['_CALLMCPTOOLREQUEST']._serialized_start=774
+  _globals['_CALLMCPTOOLREQUEST']._serialized_end=981
+  _globals['_CALLMCPTOOLRESPONSE']._serialized_start=983
+  _globals['_CALLMCPTOOLRESPONSE']._serialized_end=1050
+  _globals['_WAITMCPCALLREQUEST']._serialized_start=1053
+  _globals['_WAITMCPCALLREQUEST']._serialized_end=1213
+  _globals['_WAITMCPCALLRESPONSE']._serialized_start=1215
+  _globals['_WAITMCPCALLRESPONSE']._serialized_end=1282
+  _globals['_ANSWERMCPCALLREQUEST']._serialized_start=1284
+  _globals['_ANSWERMCPCALLREQUEST']._serialized_end=1410
+  _globals['_ANSWERMCPCALLRESPONSE']._serialized_start=1412
+  _globals['_ANSWERMCPCALLRESPONSE']._serialized_end=1435
+  _globals['_READMCPVIEWREQUEST']._serialized_start=1437
+  _globals['_READMCPVIEWREQUEST']._serialized_end=1528
+  _globals['_READMCPVIEWRESPONSE']._serialized_start=1530
+  _globals['_READMCPVIEWRESPONSE']._serialized_end=1574
+  _globals['_MCPSERVICE']._serialized_start=1577
+  _globals['_MCPSERVICE']._serialized_end=2216
 # @@protoc_insertion_point(module_scope)

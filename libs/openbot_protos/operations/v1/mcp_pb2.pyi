@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from openbot_protos.common.v1 import common_pb2 as _common_pb2
+from openbot_protos.common.v1 import executions_pb2 as _executions_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -18,38 +19,6 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
-
-@_typing.final
-class McpProgress(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    PROGRESS_FIELD_NUMBER: _builtins.int
-    TOTAL_FIELD_NUMBER: _builtins.int
-    MESSAGE_FIELD_NUMBER: _builtins.int
-    progress: _builtins.float
-    total: _builtins.float
-    message: _builtins.str
-    def __init__(
-        self,
-        *,
-        progress: _builtins.float = ...,
-        total: _builtins.float | None = ...,
-        message: _builtins.str | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_message", b"_message", "_total", b"_total", "message", b"message", "total", b"total"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_message", b"_message", "_total", b"_total", "message", b"message", "progress", b"progress", "total", b"total"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__message: _TypeAlias = _typing.Literal["message"]  # noqa: Y015
-    _WhichOneofArgType__message: _TypeAlias = _typing.Literal["_message", b"_message"]  # noqa: Y015
-    _WhichOneofReturnType__total: _TypeAlias = _typing.Literal["total"]  # noqa: Y015
-    _WhichOneofArgType__total: _TypeAlias = _typing.Literal["_total", b"_total"]  # noqa: Y015
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__message) -> _WhichOneofReturnType__message | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__total) -> _WhichOneofReturnType__total | None: ...
-
-Global___McpProgress: _TypeAlias = McpProgress  # noqa: Y015
 
 @_typing.final
 class McpQuestions(_message.Message):
@@ -86,6 +55,7 @@ class McpCall(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     QUESTIONS_FIELD_NUMBER: _builtins.int
     OUTCOME_UNKNOWN_FIELD_NUMBER: _builtins.int
+    QUESTION_IN_PROGRAM_FIELD_NUMBER: _builtins.int
     execution_id: _builtins.str
     operation_id: _builtins.str
     sequence: _builtins.int
@@ -95,8 +65,10 @@ class McpCall(_message.Message):
     request_id: _builtins.str
     """It waits for this request to be approved."""
     outcome_unknown: _builtins.bool
+    question_in_program: _builtins.bool
+    """A call made by its program has a question, to be answered on `operation_id`."""
     @_builtins.property
-    def progress(self) -> _containers.RepeatedCompositeFieldContainer[Global___McpProgress]: ...
+    def progress(self) -> _containers.RepeatedCompositeFieldContainer[_executions_pb2.EventBody.Progress]: ...
     @_builtins.property
     def questions(self) -> Global___McpQuestions: ...
     def __init__(
@@ -105,17 +77,18 @@ class McpCall(_message.Message):
         execution_id: _builtins.str = ...,
         operation_id: _builtins.str = ...,
         sequence: _builtins.int = ...,
-        progress: _abc.Iterable[Global___McpProgress] | None = ...,
+        progress: _abc.Iterable[_executions_pb2.EventBody.Progress] | None = ...,
         result_json: _builtins.bytes = ...,
         request_id: _builtins.str = ...,
         questions: Global___McpQuestions | None = ...,
         outcome_unknown: _builtins.bool = ...,
+        question_in_program: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["outcome_unknown", b"outcome_unknown", "questions", b"questions", "request_id", b"request_id", "result_json", b"result_json", "state", b"state"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["outcome_unknown", b"outcome_unknown", "question_in_program", b"question_in_program", "questions", b"questions", "request_id", b"request_id", "result_json", b"result_json", "state", b"state"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["execution_id", b"execution_id", "operation_id", b"operation_id", "outcome_unknown", b"outcome_unknown", "progress", b"progress", "questions", b"questions", "request_id", b"request_id", "result_json", b"result_json", "sequence", b"sequence", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["execution_id", b"execution_id", "operation_id", b"operation_id", "outcome_unknown", b"outcome_unknown", "progress", b"progress", "question_in_program", b"question_in_program", "questions", b"questions", "request_id", b"request_id", "result_json", b"result_json", "sequence", b"sequence", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_state: _TypeAlias = _typing.Literal["result_json", "request_id", "questions", "outcome_unknown"]  # noqa: Y015
+    _WhichOneofReturnType_state: _TypeAlias = _typing.Literal["result_json", "request_id", "questions", "outcome_unknown", "question_in_program"]  # noqa: Y015
     _WhichOneofArgType_state: _TypeAlias = _typing.Literal["state", b"state"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_state) -> _WhichOneofReturnType_state | None: ...
 
@@ -389,8 +362,11 @@ class ReadMcpViewRequest(_message.Message):
 
     CALLER_FIELD_NUMBER: _builtins.int
     URI_FIELD_NUMBER: _builtins.int
+    VIEWS_FIELD_NUMBER: _builtins.int
     uri: _builtins.str
     """As the tool list gives it."""
+    views: _builtins.bool
+    """The client shows views, which may read their App's resources by their own URIs."""
     @_builtins.property
     def caller(self) -> _common_pb2.Caller: ...
     def __init__(
@@ -398,10 +374,11 @@ class ReadMcpViewRequest(_message.Message):
         *,
         caller: _common_pb2.Caller | None = ...,
         uri: _builtins.str = ...,
+        views: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "uri", b"uri"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "uri", b"uri", "views", b"views"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -411,17 +388,17 @@ Global___ReadMcpViewRequest: _TypeAlias = ReadMcpViewRequest  # noqa: Y015
 class ReadMcpViewResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    RESULT_JSON_FIELD_NUMBER: _builtins.int
-    result_json: _builtins.bytes
-    """An MCP `resources/read` result."""
+    CONTENTS_JSON_FIELD_NUMBER: _builtins.int
+    contents_json: _builtins.bytes
+    """The `contents` of an MCP `resources/read` result."""
     def __init__(
         self,
         *,
-        result_json: _builtins.bytes = ...,
+        contents_json: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["result_json", b"result_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contents_json", b"contents_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,133 @@
+"""Requests and replies, in both eras."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from starlette.responses import Response
+
+from openbot.errors import ExecutionKeyConflict, InvalidInput, NotFound, OpenBotError
+from openbot_protocol import jsontext, wire
+from openbot_protocol.wire import HANDSHAKE_VERSIONS, MODERN_VERSION, Json, as_object
+
+HEADER_MISMATCH = -32020
+
+_NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
+
+class Fault(Exception):
+    """A JSON-RPC error."""
+
+    def __init__(self, code: int, message: str, *, status: int = 200, data: Json | None = None) -> None:
+        self.status = status
+        self._error = {"code": code, "message": message, **({"data": data} if data else {})}
+
+    @classmethod
+    def of(cls, error: OpenBotError, **data: str) -> "Fault":
+        is_callers = isinstance(error, (InvalidInput, NotFound, ExecutionKeyConflict))
+        code = wire.INVALID_PARAMS if is_callers else wire.INTERNAL_ERROR
+        return cls(code, error.message, data={"_tag": error.tag, **data})
+
+    def reply_to(self, request_id: Any) -> bytes:
+        return message(id=request_id if _is_id(request_id) else None, error=self._error)
+
+
+@dataclass(frozen=True, slots=True)
+class Rpc:
+    """A request that is well formed for its era."""
+
+    id: str | int
+    method: str
+    params: Json
+    meta: Json
+    is_modern: bool
+
+    def text(self, param: str) -> str:
+        value = self.params.get(param)
+        if not isinstance(value, str):
+            raise Fault(wire.INVALID_PARAMS, f"params.{param} must be a string.")
+        return value
+
+    def object(self, param: str) -> Json:
+        value = self.params.get(param)
+        if value is not None and not isinstance(value, dict):
+            raise Fault(wire.INVALID_PARAMS, f"params.{param} must be an object.")
+        return value or {}
+
+    def reply(self, result: Json) -> bytes:
+        if self.is_modern:
+            meta = {**as_object(result.get("_meta")), wire.SERVER_INFO_KEY: wire.IMPLEMENTATION}
+            result = {"resultType": "complete", **result, "_meta": meta}
+        return message(id=self.id, result=result)
+
+    def listing(self, **members: Any) -> bytes:
+        """A result that 2026 lets clients cache. This one is the caller's own, and may change at any time."""
+        return self.reply({**members, "ttlMs": 0, "cacheScope": "private"} if self.is_modern else members)
+
+
+def message(**members: Any) -> bytes:
+    return jsontext.dumps({"jsonrpc": "2.0", **members})
+
+
+def json_response(body: bytes, status: int = 200) -> Response:
+    return Response(body, status, _HEADERS, "application/json")
+
+
+def decode(body: bytes) -> Json:
+    try:
+        decoded = jsontext.loads(body)
+    except ValueError as error:
+        raise Fault(wire.PARSE_ERROR, f"The body cannot be read: {error}", status=400) from None
+    if not isinstance(decoded, dict) or decoded.get("jsonrpc") != "2.0":
+        raise Fault(
+            wire.INVALID_REQUEST, "Send one JSON-RPC 2.0 message for each POST, not a batch.", status=400
+        )
+    return decoded
+
+
+def checked_request(decoded: Json, headers: Mapping[str, str]) -> Rpc:
+    method, params = decoded["method"], decoded.get("params") or {}
+    if not (_is_id(decoded["id"]) and isinstance(method, str) and isinstance(params, dict)):
+        text = "A request has a string or integer id, a string method, and an object of params."
+        raise Fault(wire.INVALID_REQUEST, text, status=400)
+    meta, version = as_object(params.get("_meta")), headers.get("mcp-protocol-version")
+    is_modern = wire.VERSION_KEY in meta or (version == MODERN_VERSION and method != "initialize")
+    if is_modern:
+        _check_envelope(method, params, meta, headers)
+    elif version and version not in HANDSHAKE_VERSIONS and method != "initialize":
+        raise _unsupported(version)
+    return Rpc(decoded["id"], method, params, meta, is_modern)
+
+
+def _check_envelope(method: str, params: Json, meta: Json, headers: Mapping[str, str]) -> None:
+    version = meta.get(wire.VERSION_KEY)
+    if not isinstance(version, str) or not isinstance(meta.get(wire.CLIENT_CAPABILITIES_KEY), dict):
+        text = f"params._meta needs {wire.VERSION_KEY} and {wire.CLIENT_CAPABILITIES_KEY}."
+        raise Fault(wire.INVALID_PARAMS, text, status=400)
+    _check_mirror(headers, "mcp-protocol-version", version)
+    _check_mirror(headers, "mcp-method", method)
+    if name := params.get(_NAMED_BY.get(method, "")):
+        _check_mirror(headers, "mcp-name", name)
+    if version != MODERN_VERSION:
+        raise _unsupported(version)
+
+
+def _check_mirror(headers: Mapping[str, str], name: str, value: object) -> None:
+    given = headers.get(name, "").strip()
+    if name == "mcp-name" and given.startswith("=?"):
+        from mcp.shared.inbound import decode_header_value
+
+        given = decode_header_value(given) or ""
+    if given != value:
+        raise Fault(HEADER_MISMATCH, f"The {name} header must repeat what the body says.", status=400)
+
+
+def _unsupported(version: str) -> Fault:
+    text = f"Use {MODERN_VERSION}, or `initialize` with one of {', '.join(HANDSHAKE_VERSIONS)}."
+    data = {"supported": [MODERN_VERSION], "requested": version}
+    return Fault(wire.UNSUPPORTED_VERSION, f"Unsupported protocol version. {text}", status=400, data=data)
+
+
+def _is_id(value: object) -> bool:
+    return type(value) in (str, int)

@@ -1,0 +1,57 @@
+"""The MCP client at the other end, and what it can do."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Self
+
+from openbot_protocol.wire import VIEWS_EXTENSION, Json, as_object
+from openbot_protos.common.v1.common_pb2 import Caller
+from openbot_protos.operations.v1.mcp_pb2_grpc import McpServiceStub
+from openbot_runtime.host import Host
+
+SESSION_HEADER = "mcp-session-id"
+
+
+@dataclass(frozen=True, slots=True)
+class Abilities:
+    forms: bool
+    links: bool
+    views: bool
+
+    @classmethod
+    def declared(cls, capabilities: Json) -> Self:
+        modes = capabilities.get("elicitation")
+        return cls(
+            forms=isinstance(modes, dict) and ("form" in modes or "url" not in modes),
+            links="url" in as_object(modes),
+            views=VIEWS_EXTENSION.keys() <= as_object(capabilities.get("extensions")).keys(),
+        )
+
+    def can_answer(self, question: Json) -> bool:
+        return self.links if question["params"].get("mode") == "url" else self.forms
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """A 2025 session is only its id, which spells out what `initialize` learned. It grants nothing."""
+
+    abilities: Abilities
+    tools_version: str
+
+    @classmethod
+    def from_id(cls, session_id: str) -> Self:
+        letters, _, rest = session_id.partition(".")
+        return cls(Abilities("F" in letters, "L" in letters, "V" in letters), rest.partition(".")[0])
+
+    def new_id(self) -> str:
+        can = self.abilities
+        return f"{'F' * can.forms}{'L' * can.links}{'V' * can.views}.{self.tools_version}.{secrets.token_hex(16)}"
+
+
+@dataclass(slots=True)
+class Peer:
+    host: Host
+    operations: McpServiceStub
+    caller: Caller
+    abilities: Abilities
+    takes_streams: bool

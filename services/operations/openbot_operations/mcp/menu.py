@@ -1,0 +1,125 @@
+"""A user's tools as MCP tools, encoded once."""
+
+import asyncio
+import hashlib
+from contextlib import suppress
+from weakref import WeakKeyDictionary
+
+from openbot.errors import Unavailable
+from openbot_operations.core import Core
+from openbot_operations.mcp.views import callable_by_views, hub_uri, view_connection, view_uri
+from openbot_operations.tools.catalog import Toolset
+from openbot_operations.tools.tool import Tool
+from openbot_protocol import jsontext
+from openbot_protocol.wire import Json, as_object
+from openbot_protos.common.v1.common_pb2 import Caller
+from openbot_runtime.scopes import on_connections_changed
+
+_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
+_LONGEST_TITLE = 200
+
+
+class Menu:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._encoded: WeakKeyDictionary[Toolset, dict[bool, bytes]] = WeakKeyDictionary()
+        self._watchers: dict[str, set[asyncio.Event]] = {}
+
+    async def start(self) -> None:
+        async def wake_on_drain() -> None:
+            await self._core.node.bus.draining.wait()
+            self._wake("")
+
+        await on_connections_changed(self._core.node.bus, self._wake)
+        self._core.node.tasks.spawn(wake_on_drain())
+
+    async def tools_json(self, caller: Caller, *, search_only: bool, views: bool) -> bytes:
+        builtins = [
+            {**builtin.entry, "title": builtin.title, **_meta({}, {"visibility": ["model"]} if views else {})}
+            for builtin in await self._core.builtins.listed(search=search_only)
+        ]
+        own = jsontext.dumps(builtins)[1:-1]
+        apps = b"" if search_only else await self._app_tools(await self._core.catalog.of(caller), views)
+        return b"[%b]" % b",".join(filter(None, (apps, own)))
+
+    async def version(self, caller: Caller, known: str, wait: float) -> str:
+        """Once it is not `known`, or `wait` is over."""
+        version = await self._version(caller)
+        if version != known or not wait:
+            return version
+        hinted, watchers = asyncio.Event(), self._watchers.setdefault(caller.user_id, set())
+        watchers.add(hinted)
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(wait):
+                    while (version := await self._version(caller)) == known:
+                        if self._core.node.bus.draining.is_set():
+                            raise Unavailable(message="This replica is stopping.")
+                        await hinted.wait()
+                        hinted.clear()
+            return version
+        finally:
+            watchers.discard(hinted)
+            if not watchers:
+                del self._watchers[caller.user_id]
+
+    async def _version(self, caller: Caller) -> str:
+        names = [builtin.name for builtin in await self._core.builtins.listed()]
+        toolset = await self._core.catalog.of(caller)
+        return hashlib.sha256(f"{toolset.version} {names}".encode()).hexdigest()[:16]
+
+    def _wake(self, user_id: str) -> None:
+        for watchers in [self._watchers.get(user_id, set())] if user_id else self._watchers.values():
+            for hinted in watchers:
+                hinted.set()
+
+    async def _app_tools(self, toolset: Toolset, views: bool) -> bytes:
+        encoded = self._encoded.setdefault(toolset, {})
+        if views not in encoded:
+            parts = []
+            for shelf in toolset.usable:
+                entries = [_entry(toolset, tool, views) for tool in shelf.tools if "model" in tool.visibility]
+                parts.append(jsontext.dumps(entries)[1:-1])
+                await asyncio.sleep(0)
+            if views and (connection_id := view_connection(toolset)):
+                tools = filter(callable_by_views, toolset.shelves[connection_id].tools)
+                parts.append(jsontext.dumps([_entry_for_views(toolset, tool) for tool in tools])[1:-1])
+            encoded[views] = b",".join(filter(None, parts))
+        return encoded[views]
+
+
+def _entry(toolset: Toolset, tool: Tool, views: bool) -> Json:
+    """Only well-formed members pass, since a strict client refuses the whole list for one bad entry."""
+    ui: Json = {"visibility": ["model"]} if views else {}
+    if tool.kind == "tool" and (uri := view_uri(tool.definition)):
+        ui["resourceUri"] = hub_uri(tool.connection_id, uri)
+    declared = (
+        as_object(tool.definition.get("annotations")) if tool.kind == "tool" else {"readOnlyHint": True}
+    )
+    hints = {hint: declared[hint] for hint in _HINTS if isinstance(declared.get(hint), bool)}
+    return {
+        "name": tool.name,
+        "title": _title(toolset, tool),
+        "description": tool.description,
+        "inputSchema": tool.input_schema,
+        **({"annotations": hints} if hints else {}),
+        **_meta(as_object(tool.definition.get("_meta")), ui),
+    }
+
+
+def _entry_for_views(toolset: Toolset, tool: Tool) -> Json:
+    entry = {"name": tool.own_name, "title": _title(toolset, tool), "inputSchema": tool.input_schema}
+    return {**entry, "description": tool.description, **_meta({}, {"visibility": ["app"]})}
+
+
+def _title(toolset: Toolset, tool: Tool) -> str:
+    titles = (tool.definition.get("title"), as_object(tool.definition.get("annotations")).get("title"))
+    title = next((title for title in titles if title and isinstance(title, str)), tool.own_name)
+    return f"{toolset.offers[tool.connection_id].connection.name}: {title}"[:_LONGEST_TITLE]
+
+
+def _meta(given: Json, ui: Json) -> Json:
+    meta = {key: value for key, value in given.items() if key not in ("ui", "ui/resourceUri")}
+    if ui:
+        meta["ui"] = ui
+    return {"_meta": meta} if meta else {}
