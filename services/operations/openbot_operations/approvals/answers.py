@@ -1,7 +1,7 @@
 """The person's side of a request: reading it, and answering it."""
 
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from sqlmodel import delete, select
 
@@ -85,13 +85,16 @@ class Answers(Servicer, serves="openbot.operations.v1.RequestService"):
     def _grant(self, tx: Tx, request: RequestRow, answer: pb.AnswerRequestRequest) -> None:
         """For the tool as it was when the call was made, since that is what the person saw."""
         saved = saved_call(tx, self._ledger, request.execution_id)
-        alike = {
+        alike: dict[str, Any] = {
             "user_id": request.user_id,
             "listed_name": saved.name,
             "chat_id": request.chat_id if answer.scope == pb.GRANT_SCOPE_CHAT else None,
             "effect": spellings(pb.Effect.DESCRIPTOR)[answer.decision],
         }
-        made_for = {"endpoint_id": saved.app.endpoint_id, "definition_id": saved.app.definition_id}
+        made_for: dict[str, Any] = {
+            "endpoint_id": saved.app.endpoint_id,
+            "definition_id": saved.app.definition_id,
+        }
         for replaced in ({"lapsed": True}, made_for):
             tx.exec(delete(GrantRow).filter_by(**alike, **replaced))
         tx.apply([store.lock(request.chat_id)])

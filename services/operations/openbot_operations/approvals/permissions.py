@@ -149,8 +149,8 @@ class Permissions(Servicer, serves="openbot.operations.v1.PermissionService"):
 
     async def _tidy_table(self, table: type[Row], toolset: Toolset) -> None:
         # A newer one may be for a connection or a definition that this toolset has not seen.
-        older = select(table).where(table.user_id == toolset.user_id, table.created_at < toolset.as_of)
-        rows: Sequence[Row] = await self._db.read(lambda tx: tx.exec(older).all())
+        older = (col(table.user_id) == toolset.user_id) & (col(table.created_at) < toolset.as_of)
+        rows: Sequence[Row] = await self._db.read(lambda tx: tx.exec(select(table).where(older)).all())
         removed = {row.connection_id for row in rows} - toolset.offers.keys()
         lapsed = [
             row.id
@@ -159,7 +159,7 @@ class Permissions(Servicer, serves="openbot.operations.v1.PermissionService"):
         ]
 
         def tidy(tx: Tx) -> None:
-            tx.exec(delete(table).where(older.whereclause, col(table.connection_id).in_(removed)))
+            tx.exec(delete(table).where(older, col(table.connection_id).in_(removed)))
             for row_id in lapsed:
                 tx.exec(update(table).filter_by(id=row_id).values(lapsed=True))
 

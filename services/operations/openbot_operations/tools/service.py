@@ -9,6 +9,7 @@ from openbot_operations.core import Core
 from openbot_operations.ranking import rank_tools
 from openbot_operations.tools.builtins import Builtin
 from openbot_operations.tools.catalog import Toolset
+from openbot_operations.tools.tool import Tool
 from openbot_protocol import jsontext
 from openbot_protos.operations.v1 import tools_pb2 as pb
 from openbot_runtime.rpc import Servicer
@@ -50,5 +51,5 @@ def _ranked(query: str, toolset: Toolset, builtins: list[Builtin]) -> bytes:
     tools = toolset.tools()
     texts = [(tool.own_name, tool.description) for tool in tools]
     texts += [(builtin.name, builtin.description) for builtin in builtins]
-    everything = [*tools, *builtins]
+    everything: list[Tool | Builtin] = [*tools, *builtins]
     return jsontext.dumps([everything[index].entry for index in rank_tools(query, texts)])[1:-1]

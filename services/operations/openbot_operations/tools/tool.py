@@ -86,7 +86,8 @@ def tool_of(connection: Connection, capability: pb.Capability) -> Tool:
     while reason_name in adapted["properties"]:
         reason_name += "_"
     visibility = as_object(as_object(definition.get("_meta")).get("ui")).get("visibility")
-    limited = kind == "tool" and isinstance(visibility, list)
+    if kind != "tool" or not isinstance(visibility, list):
+        visibility = _EVERYONE
     return Tool(
         name=listed_name(connection.id, kind, capability.name if uri is None else uri),
         description=_description(connection, capability, kind),
@@ -96,7 +97,7 @@ def tool_of(connection: Connection, capability: pb.Capability) -> Tool:
         own_name=capability.name,
         definition=definition,
         uri=uri,
-        visibility=frozenset(who for who in _EVERYONE if who in visibility) if limited else _EVERYONE,
+        visibility=frozenset(who for who in _EVERYONE if who in visibility),
         reason_name=reason_name,
         arguments_schema=Schema(
             _with_any_scalars(original) if kind == "resourceTemplate" else original, fallback=adapted
@@ -119,10 +120,7 @@ def expand(template: str, arguments: Json) -> str:
 
 
 def _description(connection: Connection, capability: pb.Capability, kind: str) -> str:
-    action = {
-        "tool": "",
-        "prompt": "Gets a prompt. ",
-    }.get(kind, f"Reads {capability.uri}. ")
+    action = {"tool": "", "prompt": "Gets a prompt. "}.get(kind, f"Reads {capability.uri}. ")
     about = capability.description or capability.title
     text = f"{connection.app_name} / {connection.name} / {capability.name}: {action}{about}"
     return text.rstrip(": ")[:_LONGEST_DESCRIPTION]
@@ -141,7 +139,8 @@ def _original_schema(kind: str, definition: Json, uri: str | None) -> Any:
             required += [] if optional else [name]
     elif kind == "prompt" and isinstance(definition.get("arguments"), list):
         for argument in map(as_object, definition["arguments"]):
-            if isinstance(name := argument.get("name"), str):
+            if isinstance(argument.get("name"), str):
+                name = argument["name"]
                 about = argument.get("description")
                 properties[name] = {"type": "string"} | (
                     {"description": about} if isinstance(about, str) else {}
