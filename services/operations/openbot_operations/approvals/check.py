@@ -45,6 +45,10 @@ class _Permissions:
     grants: list[GrantRow]
     rules: list[_Rule]
 
+    @property
+    def ids(self) -> set[str]:
+        return {grant.id for grant in self.grants} | {rule.row.id for rule in self.rules}
+
 
 def has_lapsed(permission: Permission, offer: Offer, tool: Tool | None = None) -> bool:
     """A deny never lapses. `tool` is a Grant's, as it is now."""
@@ -69,10 +73,12 @@ class CapabilityCheck:
 
     async def verdict(self, caller: Caller, chat_id: str, call: CheckedCall, *, approved: bool) -> Verdict:
         key = (caller.user_id, call.saved.app.connection_id, call.saved.name, chat_id)
-        verdict = await self._weigh(caller, call, await self._permissions.get(key), approved)
+        remembered = await self._permissions.get(key)
+        verdict = await self._weigh(caller, call, remembered, approved)
         if verdict in ("ask", "deny"):
             self._permissions.forget(key)
-            verdict = await self._weigh(caller, call, await self._permissions.get(key), approved)
+            if (fresh := await self._permissions.get(key)).ids != remembered.ids:
+                return await self._weigh(caller, call, fresh, approved)
         return verdict
 
     async def _weigh(

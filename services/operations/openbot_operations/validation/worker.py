@@ -16,7 +16,7 @@ from typing import Any
 
 import jsonschema_rs
 
-CPU_SECONDS = 2
+CPU_SECONDS = 1
 _MOST_MEMORY = 1 << 30
 _MOST_FAULTS = 10
 # The library gathers all errors before it gives the first, which is slow for a large value.
