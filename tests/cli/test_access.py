@@ -33,7 +33,6 @@ def test_an_agents_shell_cannot_widen_its_own_reach(openbot, user, sdk, app, wai
         ["connections", "review", "Mock App", "--yes"],
         ["connections", "remove", "Mock App", "--yes"],
         ["operations", "decide", waiting["operationId"], "retry"],
-        ["operations", "answer", waiting["operationId"]],
         ["import", "-", "--yes"],
         ["tokens", "create", "Mine", "--access", "full"],
         ["mcp-config"],

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import typing
+from collections import defaultdict
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import suppress
 
@@ -93,14 +94,14 @@ def test_every_route_has_a_method_and_every_method_a_route(sent, document):
 
 
 def test_methods_send_exactly_the_documented_fields(sent, document):
-    fields = {}
+    fields, parameters = defaultdict(set), defaultdict(set)
     for request in sent:
-        operation = operations(document)[route_of(request)]
-        documented = {each["name"] for each in operation.get("parameters", ())}
-        assert set(request.url.params) <= documented, request
-        fields.setdefault(route_of(request), set()).update(json.loads(request.content or b"{}"))
+        parameters[route_of(request)].update(request.url.params)
+        fields[route_of(request)].update(json.loads(request.content or b"{}"))
 
     for route, operation in operations(document).items():
+        queries = {each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"}
+        assert queries - {"wait", "cursor"} <= parameters[route] <= queries, route
         schema = re.search(r"schemas/(\w+)", json.dumps(operation.get("requestBody")))
         documented = set(document["components"]["schemas"][schema[1]]["properties"]) if schema else set()
         # The hub takes a view's `params` for a list only to ignore them.

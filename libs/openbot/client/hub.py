@@ -73,7 +73,10 @@ class _Hub(Resource[M]):
 
     @iterator
     async def events(self, after: int | None = None) -> AsyncGenerator[UserEvent]:
-        """Requests, questions and unknown outcomes as they open and close, across lost connections."""
+        """Requests, questions and unknown outcomes as they open and close, across lost connections.
+
+        It starts at the first `next`. `after=0` first replays the last day's events.
+        """
         position = StreamPosition(after)
         while True:
             async with aclosing(self._session.stream(route("GET /v1/events"), UserEvent, position)) as events:

@@ -65,18 +65,22 @@ def answer(
     words: Annotated[
         list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", help="On a terminal, they are asked for.")
     ] = None,
+    accept: Annotated[
+        bool, typer.Option("--accept", help="Say yes to a question that has no fields.")
+    ] = False,
     decline: Annotated[
         bool, typer.Option("--decline", help="Tell the App that you will not answer.")
     ] = False,
 ) -> None:
     """Answer the App's question about a call."""
-    cli.require_person()
     operation = cli.hub.app_calls.get(which.strip())
     asked = questions.open_round(operation)
-    if terminal.has_person() and not (words or decline):
+    if terminal.has_person() and not (words or decline or accept):
         questions.ask_and_answer(cli, operation)
+    elif not (words or decline or accept):
+        terminal.say(_describe(cli, operation))
+        raise Stop("Answer with NAME=VALUE, --accept or --decline.", Exit.USAGE)
     else:
-        cli.confirm("Send this answer to the App?")
         responses = dict.fromkeys(asked.request, InputResponse(action="decline"))
         cli.hub.app_calls.respond(
             operation.id, round=asked.round, responses=responses if decline else _filled(asked, words or [])
@@ -139,7 +143,7 @@ def _filled(asked: InputRequired, words: list[str]) -> dict[str, InputResponse]:
         )
     return {
         key: InputResponse(
-            action="accept", content={name: given[name] for name in form if name in given} or None
+            action="accept", content={name: given[name] for name in form if name in given} if form else None
         )
         for key, form in forms.items()
     }

@@ -85,12 +85,12 @@ def call(
 
 
 def _helped_along(cli: Cli, state: ToolCallState) -> bool:
-    if cli.as_json or not terminal.has_person() or cli.hub.me().token.access != "full":
+    if cli.as_json or not terminal.has_person():
         return False
     if state.waiting_for == "input" and state.operation_id:
         ask_and_answer(cli, cli.hub.app_calls.get(state.operation_id))
         return True
-    if state.waiting_for != "approval" or not state.request_id:
+    if state.waiting_for != "approval" or not state.request_id or cli.hub.me().token.access != "full":
         return False
     terminal.say(describe(cli, cli.hub.requests.get(state.request_id)))
     answer = cli.hub.requests.approve if terminal.agrees("Allow this call?") else cli.hub.requests.deny

@@ -6,11 +6,16 @@ from functools import cache
 from typing import Any
 
 from fastapi import FastAPI
+from pydantic import TypeAdapter
+
+from openbot.models.user_events import UserEvent
+from openbot_gateway.openapi_examples import EXAMPLES
 
 Json = dict[str, Any]
 
 _SCHEMAS = "#/components/schemas/"
 _FASTAPI_ERRORS = ("HTTPValidationError", "ValidationError")
+_STREAMS = {"/v1/executions/{executionId}/observe": "ExecutionEvent", "/v1/events": "UserEvent"}
 _SUCCESS = {"201": "Created.", "202": "Accepted, and on disk.", "204": "Done."}
 _DESCRIPTION = """\
 A hub through which AI agents use remote MCP Apps on each user's behalf.
@@ -29,8 +34,6 @@ def install(app: FastAPI) -> None:
 
 
 def _finished(document: Json) -> Json:
-    from openbot_gateway.openapi_examples import EXAMPLES
-
     document["info"]["description"] = _DESCRIPTION
     document["servers"] = [{"url": "/"}]
     schemas = document["components"]["schemas"]
@@ -39,6 +42,7 @@ def _finished(document: Json) -> Json:
     for methods in document["paths"].values():
         for operation in methods.values():
             _finish_operation(operation)
+    _describe_streams(document)
     _rename_pages(document)
     _drop_made_up_titles(document)
     for name, schema in schemas.items():
@@ -74,6 +78,17 @@ def _finish_operation(operation: Json) -> None:
             response["headers"] = {"Retry-After": retry_after}
         responses[status] = response
     operation["responses"] = responses
+
+
+def _describe_streams(document: Json) -> None:
+    """OpenAPI 3.1 has no word for the events of a stream, so they are named in an extension."""
+    schemas = document["components"]["schemas"]
+    event = TypeAdapter(UserEvent).json_schema(mode="serialization", ref_template=_SCHEMAS + "{model}")
+    schemas.update(event.pop("$defs"), UserEvent=event)
+    for path, name in _STREAMS.items():
+        response = document["paths"][path]["get"]["responses"]["200"]
+        response["description"] = f"Server-sent events. The `data` of each is one `{name}`, as JSON."
+        response["content"]["text/event-stream"]["x-event-schema"] = {"$ref": _SCHEMAS + name}
 
 
 def _rename_pages(document: Json) -> None:

@@ -1,6 +1,7 @@
 """App operations: the record of each call to an App."""
 
 from collections.abc import AsyncGenerator, Mapping
+from typing import Literal
 
 from openbot.client.calls import route
 from openbot.client.modes import M, Resource, iterator, method
@@ -15,13 +16,18 @@ _OPERATION = "GET /v1/app-operations/{}"
 class AppCalls(Resource[M]):
     @iterator
     def list(
-        self, chat_id: str | None = None, *, status: ExecutionStatus | None = None
+        self,
+        status: ExecutionStatus | None = None,
+        *,
+        waiting_for: Literal["approval", "input", "decision"] | None = None,
     ) -> AsyncGenerator[AppOperation]:
-        """Newest first, in one Chat or in all."""
-        call = (
-            route("GET /v1/chats/{}/app-operations", chat_id) if chat_id else route("GET /v1/app-operations")
-        )
-        return self._session.items(call.query(status=status), AppOperation)
+        """Newest first, across Chats."""
+        call = route("GET /v1/app-operations").query(status=status, waiting_for=waiting_for)
+        return self._session.items(call, AppOperation)
+
+    @iterator
+    def in_chat(self, chat_id: str) -> AsyncGenerator[AppOperation]:
+        return self._session.items(route("GET /v1/chats/{}/app-operations", chat_id), AppOperation)
 
     @method
     async def get(self, operation_id: str) -> AppOperation:
