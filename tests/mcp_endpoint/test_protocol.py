@@ -73,7 +73,8 @@ def test_an_unknown_version_is_told_the_supported_one(user):
         ("tools/call", {"name": "openbot_app_access", "arguments": [1]}, -32602),
         ("tools/call", {"name": "openbot_app_access", "_meta": {"openbot/commandKey": ""}}, -32602),
         ("resources/read", {"uri": "file:///nothing"}, -32602),
-        ("prompts/get", {"name": "nothing"}, -32601),
+        ("prompts/get", {"name": "nothing"}, -32602),
+        ("completion/complete", {}, -32601),
     ],
 )
 def test_a_bad_request_gets_an_error_of_its_kind(agent, method, params, code):

@@ -21,14 +21,23 @@ from openbot_runtime.host import Host
 from openbot_runtime.rpc.channels import Channels
 
 _ABOUT: Json = {
-    "capabilities": {"tools": {"listChanged": True}, "resources": {}, "extensions": wire.VIEWS_EXTENSION},
+    "capabilities": {
+        "tools": {"listChanged": True},
+        "resources": {},
+        "prompts": {},
+        "extensions": wire.VIEWS_EXTENSION,
+    },
     "instructions": (
         "These tools reach the Apps that the user has connected to OpenBot. Some calls need the user's "
         "approval: show them the link in the result, then make the same call again to get its outcome."
     ),
 }
-# An App's resources are tools here. Only views are read as resources, by the URI on their tool.
-_EMPTY_LISTS = {"resources/list": "resources", "resources/templates/list": "resourceTemplates"}
+# An App's resources and prompts are tools here. Only views are read as resources, by the URI on their tool.
+_EMPTY_LISTS = {
+    "resources/list": "resources",
+    "resources/templates/list": "resourceTemplates",
+    "prompts/list": "prompts",
+}
 _TOOLS_PLACE = b'"tools":[]'
 
 
@@ -85,6 +94,8 @@ async def _dispatch(peer: Peer, rpc: Rpc, request: Request) -> Response:
             return json_response(await _read_view(peer, rpc))
         case method, _ if method in _EMPTY_LISTS:
             return json_response(rpc.listing(**{_EMPTY_LISTS[method]: []}))
+        case "prompts/get", _:
+            raise Fault(wire.INVALID_PARAMS, "An App's prompts are tools here: see tools/list.")
         case "server/discover", True:
             return json_response(rpc.listing(supportedVersions=[MODERN_VERSION], **_ABOUT))
         case "subscriptions/listen", True:
@@ -93,8 +104,9 @@ async def _dispatch(peer: Peer, rpc: Rpc, request: Request) -> Response:
             return await _initialize(peer, rpc)
         case "ping", False:
             return json_response(rpc.reply({}))
-    text = "Method not found. An App's resources and prompts are tools here: see tools/list."
-    raise Fault(wire.METHOD_NOT_FOUND, text, status=404 if rpc.is_modern else 200)
+    raise Fault(
+        wire.METHOD_NOT_FOUND, "The hub does not offer this method.", status=404 if rpc.is_modern else 200
+    )
 
 
 async def _initialize(peer: Peer, rpc: Rpc) -> Response:
