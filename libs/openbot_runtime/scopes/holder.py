@@ -24,6 +24,8 @@ class ScopeSettings(EnvSettings):
     most_scopes: int = Field(default=4096, ge=1)
     # Too short, and an App's session ends between two calls of one conversation.
     scope_idle_seconds: float = Field(default=1800, ge=0)
+    # How long a call may show no progress. Too short, and slow tools end as `outcome_unknown`.
+    call_seconds: float = Field(default=300, gt=0)
 
 
 class Scopes:
@@ -35,7 +37,9 @@ class Scopes:
         self._lease = Lease(self._service, self._obey)
         self._tasks = Tasks()
         authz = node.stub(AppCredentialServiceStub)
-        self._around = Surroundings(self._service, authz, node.egress, self._lease, self._tasks)
+        self._around = Surroundings(
+            self._service, authz, node.egress, self._lease, self._tasks, self._limits.call_seconds
+        )
         self._by_id: dict[str, Scope] = {}
         self._newest: dict[tuple[str, str], Scope] = {}
         self._unreleased: set[str] = set()

@@ -39,6 +39,7 @@ class Surroundings:
     egress: Egress
     lease: Lease
     tasks: Tasks
+    call_seconds: float
 
 
 class Scope:
@@ -177,6 +178,7 @@ class Scope:
             protocol_version=reply.address.protocol_version or None,
             guard=self._guard,
             on_list_changed=self._notice_lists_changed,
+            call_seconds=around.call_seconds,
         )
 
     def _guard(self) -> None:
