@@ -49,9 +49,27 @@ def test_a_file_edited_on_windows_reads_the_same(user, app, encoding):
     assert item["draft"]["imported"] == {"name": "Café 日历", "cardUrl": app.card_url, "remoteIndex": 0}
 
 
+def test_an_app_with_no_name_takes_its_cards_title_as_plain_text(user, app):
+    app.card["title"] = "Two\x00\nlines"
+    [item] = user.post(IMPORT, file_of({"cardUrl": app.card_url}))["items"]
+    assert item["draft"]["imported"]["name"].split() == ["Two", "lines"]
+    assert user.post("/v1/connections", creation(item["draft"]))["name"] == item["name"]
+
+
+@pytest.mark.one_process_only
+def test_drafts_are_limited_until_one_is_discarded(user, app):
+    file = file_of(*[{"cardUrl": app.card_url}] * 30)
+    items = [item for _ in range(17) for item in user.post(IMPORT, file)["items"]]
+    assert [item["error"]["_tag"] for item in items if "error" in item] == ["RateLimited"] * 10
+    assert "500" in user.post("/v1/connection-drafts", {"input": app.card_url}, status=429)["message"]
+    user.delete(f"/v1/connection-drafts/{items[0]['draft']['id']}")
+    user.post("/v1/connection-drafts", {"input": app.card_url}, status=201)
+
+
 def test_a_file_of_another_format_or_past_the_limit_is_refused_whole(user, app):
     entry = {"name": "App", "cardUrl": app.card_url}
     assert "30" in user.post(IMPORT, file_of(*[entry] * 31), status=400)["message"]
     assert "openbot-apps-v1" in user.post(IMPORT, {"format": "other", "apps": [entry]}, status=400)["message"]
+    assert "line 2" in user.http.post(IMPORT, content='{"apps": [\n{},]}').json()["message"]
     assert not app.requests
     assert len(user.post(IMPORT, file_of(*[entry] * 30))["items"]) == 30

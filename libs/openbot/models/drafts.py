@@ -68,7 +68,8 @@ Discovery = Annotated[Single | Multiple, Field(discriminator="tag")]
 
 
 class ExportedApp(Model):
-    name: Name
+    name: Name | None = None
+    """An entry written by hand may leave it out, and gets the App's own."""
     card_url: WebAddress
     remote_index: RemoteIndex = 0
 

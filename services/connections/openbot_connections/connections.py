@@ -21,7 +21,6 @@ from openbot_runtime.rpc import Servicer
 
 Creation = pb.CreateConnectionRequest | pb.CreateManualConnectionRequest
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
 class Connections(Servicer, serves="openbot.connections.v1.ConnectionService"):
@@ -110,7 +109,7 @@ class Connections(Servicer, serves="openbot.connections.v1.ConnectionService"):
         row = ConnectionRow(
             id=connection_id,
             user_id=user_id,
-            name=request.name or _CONTROL.sub(" ", setup.app_name).strip() or "App",
+            name=request.name or setups.name_from(setup.app_name),
             sealed_request_hash=self._parts.node.sealer.seal(_hash(request), f"{connection_id} request"),
             # Distinct among the user's connections, so that it orders and pages them.
             created_at=max([now(), *(other.row.created_at + 1 for other in others)]),

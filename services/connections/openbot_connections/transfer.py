@@ -7,6 +7,7 @@ from openbot_connections.discovery import discovery_of
 from openbot_connections.drafts import Drafts
 from openbot_connections.parts import Parts
 from openbot_connections.restrictions import refusal
+from openbot_connections.setups import name_from
 from openbot_protocol.discovery import Candidate, normalize_url, read_card
 from openbot_protos.connections.v1 import transfer_pb2 as pb
 from openbot_protos.connections.v1.drafts_pb2 import ConnectionDraft, ExportedApp
@@ -36,7 +37,7 @@ class Transfer(Servicer, serves="openbot.connections.v1.TransferService"):
                 draft = await self._draft_of(request.caller.user_id, app)
             except (AppDiscoveryFailed, AppRestricted, RateLimited) as error:
                 return pb.ImportedApp(name=app.name, card_url=app.card_url, error_json=error.to_json())
-            return pb.ImportedApp(name=app.name, card_url=app.card_url, draft=draft)
+            return pb.ImportedApp(name=draft.imported.name, card_url=app.card_url, draft=draft)
 
         return pb.ImportAppsResponse(items=await asyncio.gather(*map(one, request.apps)))
 
@@ -51,5 +52,5 @@ class Transfer(Servicer, serves="openbot.connections.v1.TransferService"):
         if card.endpoint(app.remote_index) is None:
             notes += (f"The file names endpoint {app.remote_index}, which the Card lacks. Choose another.",)
         discovery = await discovery_of([Candidate(card_url, card, (card_url,), notes)], node.directory)
-        imported = ExportedApp(name=app.name, card_url=card_url, remote_index=app.remote_index)
+        imported = ExportedApp(name=app.name or name_from(card.title), card_url=card_url, remote_index=app.remote_index)
         return await self._drafts.keep(user_id, discovery, imported)
