@@ -56,13 +56,15 @@ def _running(port: int) -> Iterator[tuple[Path, str]]:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="openbot-demo-")))
         model = {name: value for name, value in os.environ.items() if name.startswith("OPENBOT_MODEL")}
         hub = openbot_serve(["--dev", "--data-dir", folder], port, folder / "hub.log", model)
+        # The App stops last, once the hub has closed its streams to it.
+        app = stack.enter_context(ExitStack())
         stack.callback(hub.stop)
         with terminal.progress("Starting a hub and a sample App"):
             hub.launch()
             # Imported while the hub starts, since each takes a while.
             from openbot_cli import sample_app
 
-            origin = stack.enter_context(sample_app.running(sign_in=True))
+            origin = app.enter_context(sample_app.running(sign_in=True))
             hub.wait_until_ready()
         yield folder, origin
 

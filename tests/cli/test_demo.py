@@ -27,6 +27,7 @@ def test_the_demo_does_the_main_job_and_leaves_nothing_behind(openbot, tmp_path)
         assert "Stand-up" in openbot("call", "today", "--data-dir", folder, token=None).stdout
     finally:
         demo.stop()
+    assert demo.log.read_text() == shown, "it stops without a word"
     assert not folder.exists()
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", port))
