@@ -125,10 +125,11 @@ def test_a_newly_required_value(user, app, is_secret, expected):
 
 def test_new_wording_a_new_order_or_a_missing_card_needs_no_review(user, app, other_app):
     connection = connect(user, app)
-    app.card["description"] = "Better words."
+    app.card |= {"description": "Better words.", "title": "Your Bank"}
     app.card["remotes"].insert(0, {"type": "sse", "url": other_app.url})
     assert verified(user, connection)["_tag"] == "Verified"
-    assert reread(user, connection)["source"]["remoteIndex"] == 1
+    connection = reread(user, connection)
+    assert (connection["source"]["remoteIndex"], connection["appName"]) == (1, "Mock App")
 
     app.answer_next("/mcp/server-card", 404)
     assert verified(user, connection)["_tag"] == "Verified"

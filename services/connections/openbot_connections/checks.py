@@ -56,7 +56,8 @@ class Checks:
         self._parts = parts
         self._scopes = scopes
         self._authz = parts.node.stub(AppCredentialServiceStub)
-        self.recheck_ms = int(CheckSettings().recheck_seconds * 1000)
+        self._recheck_ms = int(CheckSettings().recheck_seconds * 1000)
+        self.retry_ms = min(self._recheck_ms, _RETRY_MS)
 
     async def check(self, state: State, *, routine: bool = False, execution_id: str | None = None) -> Finding:
         """A `routine` check never takes a connection out of use for an App that is merely down.
@@ -69,11 +70,11 @@ class Checks:
         try:
             finding = Finding(objection, state.sign_in.id) if objection else await self._ask_app(state)
         except (ConnectionUnavailable, AppRestricted):
-            await self.check_provider(state, None)
+            await self._check_provider(state, None)
             return Finding(state.availability, state.sign_in.id)
         finding.card = card
         if not objection and (finding.account_id or finding.refusal):
-            await self.check_provider(state, finding)
+            await self._check_provider(state, finding)
         if finding.cause and routine:
             return finding
         await self._parts.db.write(lambda tx: self._save(tx, state, finding, execution_id))
@@ -82,7 +83,7 @@ class Checks:
     async def refused(self, state: State, scope_id: str, account_id: str, refusal: Refusal) -> None:
         """A call met a refusal that no refresh could lift."""
         finding = _refused(state, account_id, refusal)
-        await self.check_provider(state, finding)
+        await self._check_provider(state, finding)
 
         def save(tx: Tx) -> None:
             saved = self._parts.store.find(tx, state.row.id, lock=True)
@@ -91,7 +92,7 @@ class Checks:
 
         await self._parts.db.write(save)
 
-    async def check_provider(self, state: State, finding: Finding | None) -> None:
+    async def _check_provider(self, state: State, finding: Finding | None) -> None:
         """Authz remembers a changed provider itself. It also knows scopes that a challenge leaves out."""
         target, refusal = state.sign_in_target, finding.refusal if finding else None
         if refusal is not None:
@@ -133,7 +134,7 @@ class Checks:
         if saved.setup.values_id != checked.setup.values_id:
             raise _changed_meanwhile()
         if finding.card and (endpoint := finding.card.unchanged(saved.setup.reviewed.fingerprint)):
-            saved.setup.app_name, saved.setup.source.card.remote_index = finding.card.title, endpoint.index
+            saved.setup.source.card.remote_index = endpoint.index
         if finding.capabilities is not None:
             store.save_capabilities(tx, saved, finding.capabilities, finding.began_at)
         if finding.cause:
@@ -161,12 +162,8 @@ class Checks:
             health.ClearField("refusal")
         if finding.learned:
             health.learned.CopyFrom(finding.learned)
-        saved.row.check_due_at = now() + (self.retry_ms if finding.cause else self.recheck_ms)
+        saved.row.check_due_at = now() + (self.retry_ms if finding.cause else self._recheck_ms)
         self._parts.store.save(tx, saved)
-
-    @property
-    def retry_ms(self) -> int:
-        return min(self.recheck_ms, _RETRY_MS)
 
 
 def _is_open(tx: Tx, scope_id: str) -> bool:

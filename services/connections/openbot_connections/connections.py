@@ -22,7 +22,6 @@ from openbot_runtime.rpc import Servicer
 Creation = pb.CreateConnectionRequest | pb.CreateManualConnectionRequest
 
 
-
 class Connections(Servicer, serves="openbot.connections.v1.ConnectionService"):
     def __init__(self, parts: Parts, drafts: drafts.Drafts, freshness: Freshness, indexing: Indexing) -> None:
         self._parts = parts

@@ -52,5 +52,7 @@ class Transfer(Servicer, serves="openbot.connections.v1.TransferService"):
         if card.endpoint(app.remote_index) is None:
             notes += (f"The file names endpoint {app.remote_index}, which the Card lacks. Choose another.",)
         discovery = await discovery_of([Candidate(card_url, card, (card_url,), notes)], node.directory)
-        imported = ExportedApp(name=app.name or name_from(card.title), card_url=card_url, remote_index=app.remote_index)
+        imported = ExportedApp(
+            name=app.name or name_from(card.title), card_url=card_url, remote_index=app.remote_index
+        )
         return await self._drafts.keep(user_id, discovery, imported)

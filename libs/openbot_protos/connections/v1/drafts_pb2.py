@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from openbot_protos.common.v1 import common_pb2 as openbot_dot_common_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#openbot/connections/v1/drafts.proto\x12\x16openbot.connections.v1\x1a\x1eopenbot/common/v1/common.proto\"\xd1\x01\n\x0bRequirement\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x10\n\x08required\x18\x03 \x01(\x08\x12\x0e\n\x06secret\x18\x04 \x01(\x08\x12\x14\n\x07\x64\x65\x66\x61ult\x18\x05 \x01(\tH\x00\x88\x01\x01\x12<\n\x07\x63hoices\x18\x06 \x01(\x0b\x32+.openbot.connections.v1.Requirement.Choices\x1a\x1e\n\x07\x43hoices\x12\r\n\x05items\x18\x01 \x03(\t:\x04\x90\xb5\x18\x01\x42\n\n\x08_default\"\x9a\x01\n\x0b\x41ppEndpoint\x12\r\n\x05index\x18\x01 \x01(\x05\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x34\n\ttransport\x18\x03 \x01(\x0e\x32!.openbot.connections.v1.Transport\x12\x39\n\x0crequirements\x18\x04 \x03(\x0b\x32#.openbot.connections.v1.Requirement\"\xc0\x01\n\tCandidate\x12\x10\n\x08\x63\x61rd_url\x18\x01 \x01(\t\x12\x11\n\tcard_json\x18\x02 \x01(\x0c\x12\x36\n\tendpoints\x18\x03 \x03(\x0b\x32#.openbot.connections.v1.AppEndpoint\x12\x0f\n\x07sources\x18\x04 \x03(\t\x12\r\n\x05notes\x18\x05 \x03(\t\x12\x36\n\x0brestriction\x18\x06 \x01(\x0b\x32!.openbot.common.v1.AppRestriction\"\x91\x02\n\tDiscovery\x12:\n\x06single\x18\x01 \x01(\x0b\x32(.openbot.connections.v1.Discovery.SingleH\x00\x12>\n\x08multiple\x18\x02 \x01(\x0b\x32*.openbot.connections.v1.Discovery.MultipleH\x00\x1a>\n\x06Single\x12\x34\n\tcandidate\x18\x01 \x01(\x0b\x32!.openbot.connections.v1.Candidate\x1a\x41\n\x08Multiple\x12\x35\n\ncandidates\x18\x01 \x03(\x0b\x32!.openbot.connections.v1.CandidateB\x05\n\x03tag\"C\n\x0b\x45xportedApp\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x63\x61rd_url\x18\x02 \x01(\t\x12\x14\n\x0cremote_index\x18\x03 \x01(\x05\"\xb0\x01\n\x0f\x43onnectionDraft\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x03\x12\x12\n\nexpires_at\x18\x03 \x01(\x03\x12\x34\n\tdiscovery\x18\x04 \x01(\x0b\x32!.openbot.connections.v1.Discovery\x12\x35\n\x08imported\x18\x05 \x01(\x0b\x32#.openbot.connections.v1.ExportedApp\"K\n\x0f\x44iscoverRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\r\n\x05input\x18\x02 \x01(\t\"H\n\x10\x44iscoverResponse\x12\x34\n\tdiscovery\x18\x01 \x01(\x0b\x32!.openbot.connections.v1.Discovery\"N\n\x12\x43reateDraftRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\r\n\x05input\x18\x02 \x01(\t\"M\n\x13\x43reateDraftResponse\x12\x36\n\x05\x64raft\x18\x01 \x01(\x0b\x32\'.openbot.connections.v1.ConnectionDraft\"N\n\x0fGetDraftRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x10\n\x08\x64raft_id\x18\x02 \x01(\t\"J\n\x10GetDraftResponse\x12\x36\n\x05\x64raft\x18\x01 \x01(\x0b\x32\'.openbot.connections.v1.ConnectionDraft\"Q\n\x12\x44\x65leteDraftRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x10\n\x08\x64raft_id\x18\x02 \x01(\t\"\x15\n\x13\x44\x65leteDraftResponse*m\n\tTransport\x12\x19\n\x15TRANSPORT_UNSPECIFIED\x10\x00\x12\x32\n\x19TRANSPORT_STREAMABLE_HTTP\x10\x01\x1a\x13\x8a\xb5\x18\x0fstreamable-http\x12\x11\n\rTRANSPORT_SSE\x10\x02\x32\x9c\x03\n\x0c\x44raftService\x12]\n\x08\x44iscover\x12\'.openbot.connections.v1.DiscoverRequest\x1a(.openbot.connections.v1.DiscoverResponse\x12\x66\n\x0b\x43reateDraft\x12*.openbot.connections.v1.CreateDraftRequest\x1a+.openbot.connections.v1.CreateDraftResponse\x12]\n\x08GetDraft\x12\'.openbot.connections.v1.GetDraftRequest\x1a(.openbot.connections.v1.GetDraftResponse\x12\x66\n\x0b\x44\x65leteDraft\x12*.openbot.connections.v1.DeleteDraftRequest\x1a+.openbot.connections.v1.DeleteDraftResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#openbot/connections/v1/drafts.proto\x12\x16openbot.connections.v1\x1a\x1eopenbot/common/v1/common.proto\"\xd1\x01\n\x0bRequirement\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x10\n\x08required\x18\x03 \x01(\x08\x12\x0e\n\x06secret\x18\x04 \x01(\x08\x12\x14\n\x07\x64\x65\x66\x61ult\x18\x05 \x01(\tH\x00\x88\x01\x01\x12<\n\x07\x63hoices\x18\x06 \x01(\x0b\x32+.openbot.connections.v1.Requirement.Choices\x1a\x1e\n\x07\x43hoices\x12\r\n\x05items\x18\x01 \x03(\t:\x04\x90\xb5\x18\x01\x42\n\n\x08_default\"\x9a\x01\n\x0b\x41ppEndpoint\x12\r\n\x05index\x18\x01 \x01(\x05\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x34\n\ttransport\x18\x03 \x01(\x0e\x32!.openbot.connections.v1.Transport\x12\x39\n\x0crequirements\x18\x04 \x03(\x0b\x32#.openbot.connections.v1.Requirement\"\xc0\x01\n\tCandidate\x12\x10\n\x08\x63\x61rd_url\x18\x01 \x01(\t\x12\x11\n\tcard_json\x18\x02 \x01(\x0c\x12\x36\n\tendpoints\x18\x03 \x03(\x0b\x32#.openbot.connections.v1.AppEndpoint\x12\x0f\n\x07sources\x18\x04 \x03(\t\x12\r\n\x05notes\x18\x05 \x03(\t\x12\x36\n\x0brestriction\x18\x06 \x01(\x0b\x32!.openbot.common.v1.AppRestriction\"\x91\x02\n\tDiscovery\x12:\n\x06single\x18\x01 \x01(\x0b\x32(.openbot.connections.v1.Discovery.SingleH\x00\x12>\n\x08multiple\x18\x02 \x01(\x0b\x32*.openbot.connections.v1.Discovery.MultipleH\x00\x1a>\n\x06Single\x12\x34\n\tcandidate\x18\x01 \x01(\x0b\x32!.openbot.connections.v1.Candidate\x1a\x41\n\x08Multiple\x12\x35\n\ncandidates\x18\x01 \x03(\x0b\x32!.openbot.connections.v1.CandidateB\x05\n\x03tag\"Q\n\x0b\x45xportedApp\x12\x11\n\x04name\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08\x63\x61rd_url\x18\x02 \x01(\t\x12\x14\n\x0cremote_index\x18\x03 \x01(\x05\x42\x07\n\x05_name\"\xb0\x01\n\x0f\x43onnectionDraft\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x03\x12\x12\n\nexpires_at\x18\x03 \x01(\x03\x12\x34\n\tdiscovery\x18\x04 \x01(\x0b\x32!.openbot.connections.v1.Discovery\x12\x35\n\x08imported\x18\x05 \x01(\x0b\x32#.openbot.connections.v1.ExportedApp\"K\n\x0f\x44iscoverRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\r\n\x05input\x18\x02 \x01(\t\"H\n\x10\x44iscoverResponse\x12\x34\n\tdiscovery\x18\x01 \x01(\x0b\x32!.openbot.connections.v1.Discovery\"N\n\x12\x43reateDraftRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\r\n\x05input\x18\x02 \x01(\t\"M\n\x13\x43reateDraftResponse\x12\x36\n\x05\x64raft\x18\x01 \x01(\x0b\x32\'.openbot.connections.v1.ConnectionDraft\"N\n\x0fGetDraftRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x10\n\x08\x64raft_id\x18\x02 \x01(\t\"J\n\x10GetDraftResponse\x12\x36\n\x05\x64raft\x18\x01 \x01(\x0b\x32\'.openbot.connections.v1.ConnectionDraft\"Q\n\x12\x44\x65leteDraftRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x10\n\x08\x64raft_id\x18\x02 \x01(\t\"\x15\n\x13\x44\x65leteDraftResponse*m\n\tTransport\x12\x19\n\x15TRANSPORT_UNSPECIFIED\x10\x00\x12\x32\n\x19TRANSPORT_STREAMABLE_HTTP\x10\x01\x1a\x13\x8a\xb5\x18\x0fstreamable-http\x12\x11\n\rTRANSPORT_SSE\x10\x02\x32\x9c\x03\n\x0c\x44raftService\x12]\n\x08\x44iscover\x12\'.openbot.connections.v1.DiscoverRequest\x1a(.openbot.connections.v1.DiscoverResponse\x12\x66\n\x0b\x43reateDraft\x12*.openbot.connections.v1.CreateDraftRequest\x1a+.openbot.connections.v1.CreateDraftResponse\x12]\n\x08GetDraft\x12\'.openbot.connections.v1.GetDraftRequest\x1a(.openbot.connections.v1.GetDraftResponse\x12\x66\n\x0b\x44\x65leteDraft\x12*.openbot.connections.v1.DeleteDraftRequest\x1a+.openbot.connections.v1.DeleteDraftResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,8 +36,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TRANSPORT'].values_by_name["TRANSPORT_STREAMABLE_HTTP"]._serialized_options = b'\212\265\030\017streamable-http'
   _globals['_REQUIREMENT_CHOICES']._loaded_options = None
   _globals['_REQUIREMENT_CHOICES']._serialized_options = b'\220\265\030\001'
-  _globals['_TRANSPORT']._serialized_start=1755
-  _globals['_TRANSPORT']._serialized_end=1864
+  _globals['_TRANSPORT']._serialized_start=1769
+  _globals['_TRANSPORT']._serialized_end=1878
   _globals['_REQUIREMENT']._serialized_start=96
   _globals['_REQUIREMENT']._serialized_end=305
   _globals['_REQUIREMENT_CHOICES']._serialized_start=263
@@ -53,25 +53,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DISCOVERY_MULTIPLE']._serialized_start=861
   _globals['_DISCOVERY_MULTIPLE']._serialized_end=926
   _globals['_EXPORTEDAPP']._serialized_start=935
-  _globals['_EXPORTEDAPP']._serialized_end=1002
-  _globals['_CONNECTIONDRAFT']._serialized_start=1005
-  _globals['_CONNECTIONDRAFT']._serialized_end=1181
-  _globals['_DISCOVERREQUEST']._serialized_start=1183
-  _globals['_DISCOVERREQUEST']._serialized_end=1258
-  _globals['_DISCOVERRESPONSE']._serialized_start=1260
-  _globals['_DISCOVERRESPONSE']._serialized_end=1332
-  _globals['_CREATEDRAFTREQUEST']._serialized_start=1334
-  _globals['_CREATEDRAFTREQUEST']._serialized_end=1412
-  _globals['_CREATEDRAFTRESPONSE']._serialized_start=1414
-  _globals['_CREATEDRAFTRESPONSE']._serialized_end=1491
-  _globals['_GETDRAFTREQUEST']._serialized_start=1493
-  _globals['_GETDRAFTREQUEST']._serialized_end=1571
-  _globals['_GETDRAFTRESPONSE']._serialized_start=1573
-  _globals['_GETDRAFTRESPONSE']._serialized_end=1647
-  _globals['_DELETEDRAFTREQUEST']._serialized_start=1649
-  _globals['_DELETEDRAFTREQUEST']._serialized_end=1730
-  _globals['_DELETEDRAFTRESPONSE']._serialized_start=1732
-  _globals['_DELETEDRAFTRESPONSE']._serialized_end=1753
-  _globals['_DRAFTSERVICE']._serialized_start=1867
-  _globals['_DRAFTSERVICE']._serialized_end=2279
+  _globals['_EXPORTEDAPP']._serialized_end=1016
+  _globals['_CONNECTIONDRAFT']._serialized_start=1019
+  _globals['_CONNECTIONDRAFT']._serialized_end=1195
+  _globals['_DISCOVERREQUEST']._serialized_start=1197
+  _globals['_DISCOVERREQUEST']._serialized_end=1272
+  _globals['_DISCOVERRESPONSE']._serialized_start=1274
+  _globals['_DISCOVERRESPONSE']._serialized_end=1346
+  _globals['_CREATEDRAFTREQUEST']._serialized_start=1348
+  _globals['_CREATEDRAFTREQUEST']._serialized_end=1426
+  _globals['_CREATEDRAFTRESPONSE']._serialized_start=1428
+  _globals['_CREATEDRAFTRESPONSE']._serialized_end=1505
+  _globals['_GETDRAFTREQUEST']._serialized_start=1507
+  _globals['_GETDRAFTREQUEST']._serialized_end=1585
+  _globals['_GETDRAFTRESPONSE']._serialized_start=1587
+  _globals['_GETDRAFTRESPONSE']._serialized_end=1661
+  _globals['_DELETEDRAFTREQUEST']._serialized_start=1663
+  _globals['_DELETEDRAFTREQUEST']._serialized_end=1744
+  _globals['_DELETEDRAFTRESPONSE']._serialized_start=1746
+  _globals['_DELETEDRAFTRESPONSE']._serialized_end=1767
+  _globals['_DRAFTSERVICE']._serialized_start=1881
+  _globals['_DRAFTSERVICE']._serialized_end=2293
 # @@protoc_insertion_point(module_scope)
