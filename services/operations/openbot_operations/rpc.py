@@ -1,5 +1,6 @@
 """Assembles the service from its features."""
 
+from openbot_operations import agents
 from openbot_operations.approvals.answers import Answers
 from openbot_operations.approvals.check import CapabilityCheck
 from openbot_operations.approvals.permissions import Permissions
@@ -48,4 +49,5 @@ async def assemble(node: Node) -> list[Servicer]:
         Permissions(node, catalog, check, checker),
         events,
         *await mcp.assemble(core),
+        *agents.assemble(core),
     ]

@@ -40,6 +40,11 @@ class TurnServiceStub:
                 request_serializer=openbot_dot_operations_dot_v1_dot_turns__pb2.SendMessageRequest.SerializeToString,
                 response_deserializer=openbot_dot_operations_dot_v1_dot_turns__pb2.SendMessageResponse.FromString,
                 _registered_method=True)
+        self.ListQueuedTurns = channel.unary_unary(
+                '/openbot.operations.v1.TurnService/ListQueuedTurns',
+                request_serializer=openbot_dot_operations_dot_v1_dot_turns__pb2.ListQueuedTurnsRequest.SerializeToString,
+                response_deserializer=openbot_dot_operations_dot_v1_dot_turns__pb2.ListQueuedTurnsResponse.FromString,
+                _registered_method=True)
         self.GetHubModel = channel.unary_unary(
                 '/openbot.operations.v1.TurnService/GetHubModel',
                 request_serializer=openbot_dot_operations_dot_v1_dot_turns__pb2.GetHubModelRequest.SerializeToString,
@@ -58,6 +63,13 @@ class TurnServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListQueuedTurns(self, request, context):
+        """The running one first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetHubModel(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -71,6 +83,11 @@ def add_TurnServiceServicer_to_server(servicer, server):
                     servicer.SendMessage,
                     request_deserializer=openbot_dot_operations_dot_v1_dot_turns__pb2.SendMessageRequest.FromString,
                     response_serializer=openbot_dot_operations_dot_v1_dot_turns__pb2.SendMessageResponse.SerializeToString,
+            ),
+            'ListQueuedTurns': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListQueuedTurns,
+                    request_deserializer=openbot_dot_operations_dot_v1_dot_turns__pb2.ListQueuedTurnsRequest.FromString,
+                    response_serializer=openbot_dot_operations_dot_v1_dot_turns__pb2.ListQueuedTurnsResponse.SerializeToString,
             ),
             'GetHubModel': grpc.unary_unary_rpc_method_handler(
                     servicer.GetHubModel,
@@ -106,6 +123,33 @@ class TurnService:
             '/openbot.operations.v1.TurnService/SendMessage',
             openbot_dot_operations_dot_v1_dot_turns__pb2.SendMessageRequest.SerializeToString,
             openbot_dot_operations_dot_v1_dot_turns__pb2.SendMessageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListQueuedTurns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/openbot.operations.v1.TurnService/ListQueuedTurns',
+            openbot_dot_operations_dot_v1_dot_turns__pb2.ListQueuedTurnsRequest.SerializeToString,
+            openbot_dot_operations_dot_v1_dot_turns__pb2.ListQueuedTurnsResponse.FromString,
             options,
             channel_credentials,
             insecure,

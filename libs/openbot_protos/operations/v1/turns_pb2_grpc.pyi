@@ -18,6 +18,8 @@ class TurnServiceStub:
     def __init__(self, channel: _aio.Channel) -> None: ...
     SendMessage: _aio.UnaryUnaryMultiCallable[_turns_pb2.SendMessageRequest, _turns_pb2.SendMessageResponse]
     """Queues a Turn. Fails with ModelNotConfigured if the hub has no model."""
+    ListQueuedTurns: _aio.UnaryUnaryMultiCallable[_turns_pb2.ListQueuedTurnsRequest, _turns_pb2.ListQueuedTurnsResponse]
+    """The running one first."""
     GetHubModel: _aio.UnaryUnaryMultiCallable[_turns_pb2.GetHubModelRequest, _turns_pb2.GetHubModelResponse]
 
 class TurnServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -30,6 +32,14 @@ class TurnServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _aio.ServicerContext[_turns_pb2.SendMessageRequest, _abc.Awaitable[_turns_pb2.SendMessageResponse]],
     ) -> _abc.Awaitable[_turns_pb2.SendMessageResponse]:
         """Queues a Turn. Fails with ModelNotConfigured if the hub has no model."""
+
+    @_abc_1.abstractmethod
+    def ListQueuedTurns(
+        self,
+        request: _turns_pb2.ListQueuedTurnsRequest,
+        context: _aio.ServicerContext[_turns_pb2.ListQueuedTurnsRequest, _abc.Awaitable[_turns_pb2.ListQueuedTurnsResponse]],
+    ) -> _abc.Awaitable[_turns_pb2.ListQueuedTurnsResponse]:
+        """The running one first."""
 
     @_abc_1.abstractmethod
     def GetHubModel(

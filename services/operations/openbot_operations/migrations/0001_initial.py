@@ -89,6 +89,15 @@ def create_tables() -> None:
         postgresql_where=sa.text("join_key IS NOT NULL"),
     )
     op.create_table(
+        "code_runs",
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("chat_id", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["id"], ["executions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("code_runs_by_chat", "code_runs", ["chat_id", "id"], unique=False)
+    op.create_table(
         "grants",
         sa.Column("id", TEXT, nullable=False),
         sa.Column("user_id", TEXT, nullable=False),
@@ -115,6 +124,12 @@ def create_tables() -> None:
     op.create_index("grants_by_tool", "grants", ["user_id", "listed_name", "chat_id"], unique=False)
     op.create_index("grants_by_user", "grants", ["user_id", "id"], unique=False)
     op.create_table(
+        "model_chats",
+        sa.Column("chat_id", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("chat_id"),
+    )
+    op.create_table(
         "requests",
         sa.Column("execution_id", TEXT, nullable=False),
         sa.Column("user_id", TEXT, nullable=False),
@@ -129,3 +144,59 @@ def create_tables() -> None:
     )
     op.create_index("requests_by_status", "requests", ["user_id", "status", "execution_id"], unique=False)
     op.create_index("requests_by_user", "requests", ["user_id", "execution_id"], unique=False)
+    op.create_table(
+        "transcript_entries",
+        sa.Column("chat_id", TEXT, nullable=False),
+        sa.Column("sequence", INTEGER, nullable=False),
+        sa.Column("chars", INTEGER, nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("chat_id", "sequence"),
+    )
+    op.create_table(
+        "turns",
+        sa.Column("execution_id", TEXT, nullable=False),
+        sa.Column("chat_id", TEXT, nullable=True),
+        sa.Column("position", INTEGER, nullable=True),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="SET NULL"),
+        sa.ForeignKeyConstraint(["execution_id"], ["executions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("execution_id"),
+    )
+    op.create_index("turns_by_chat", "turns", ["chat_id", "position"], unique=False)
+    op.create_table(
+        "views",
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("user_id", TEXT, nullable=False),
+        sa.Column("token_id", TEXT, nullable=False),
+        sa.Column("chat_id", TEXT, nullable=False),
+        sa.Column("connection_id", TEXT, nullable=False),
+        sa.Column("fingerprint", TEXT, nullable=False),
+        sa.Column("closed", sa.Boolean(), nullable=False),
+        sa.Column("expires_at", INTEGER, nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_views_chat_id"), "views", ["chat_id"], unique=False)
+    op.create_index(op.f("ix_views_expires_at"), "views", ["expires_at"], unique=False)
+    op.create_index(op.f("ix_views_user_id"), "views", ["user_id"], unique=False)
+    op.create_table(
+        "inbox_entries",
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("chat_id", TEXT, nullable=False),
+        sa.Column("starts_turn_as", TEXT, nullable=True),
+        sa.Column("call_id", TEXT, nullable=True),
+        sa.Column("context_of", TEXT, nullable=True),
+        sa.Column("sealed_message", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["context_of"], ["views.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(
+        "inbox_by_view",
+        "inbox_entries",
+        ["context_of"],
+        unique=False,
+        sqlite_where=sa.text("context_of IS NOT NULL"),
+        postgresql_where=sa.text("context_of IS NOT NULL"),
+    )
+    op.create_index(op.f("ix_inbox_entries_chat_id"), "inbox_entries", ["chat_id"], unique=False)

@@ -1,3 +1,4 @@
 """The service's tables."""
 
+from openbot_operations.tables import agents as agents
 from openbot_operations.tables import calls as calls

@@ -1,0 +1,42 @@
+"""The calls that a Turn, a program or a view's action makes, as its children."""
+
+import asyncio
+from collections.abc import Sequence
+
+from openbot.errors import RateLimited, Unavailable
+from openbot_operations.calls.entry import NewCall
+from openbot_operations.core import Core
+from openbot_runtime.database import Tx
+from openbot_runtime.ledger import Execution, Ledger, Run, Wait
+
+
+async def start_calls(core: Core, run: Run, calls: Sequence[NewCall]) -> list[str]:
+    """Gives their executions' ids. A command key that was used before finds its call, and makes no other."""
+    starting = asyncio.gather(*(core.calls.start(run.caller, new) for new in calls), return_exceptions=True)
+    try:
+        await asyncio.shield(starting)
+    finally:
+        # A cancel must find every child on disk.
+        await starting
+    ids = []
+    for call in starting.result():
+        if isinstance(call, RateLimited):
+            raise Unavailable(message=call.message)
+        if isinstance(call, BaseException):
+            raise call
+        ids.append(call.execution_id)
+    return ids
+
+
+def wait_for(children: Sequence[Execution]) -> Wait:
+    """Once all that is left needs a person, so does the parent. Any change of theirs ends the wait."""
+    unended = [child for child in children if not child.ended]
+    if unended and all(child.settled for child in unended):
+        return Wait(min(child.waiting_for or "" for child in unended))
+    return Wait("children")
+
+
+def cancel_calls(tx: Tx, ledger: Ledger, program_id: str) -> None:
+    """Nobody should be left to approve a call for a program that has ended."""
+    for child in ledger.children(tx, program_id):
+        ledger.cancel(tx, child.id)

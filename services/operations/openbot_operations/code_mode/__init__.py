@@ -1,0 +1,1 @@
+"""Small programs that call App tools, run in a sandbox."""

@@ -1,0 +1,146 @@
+"""Runs a program in a process of its own, up to the point where it ends or waits for its calls."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakValueDictionary
+
+import pydantic_monty as monty
+
+from openbot_operations.code_mode import limits
+from openbot_operations.code_mode.values import plain
+
+VERSION = monty.__version__
+
+_LIMITS = monty.ResourceLimits(
+    max_feed_duration_secs=limits.SECONDS, max_memory=limits.MEMORY_BYTES, max_suspensions=20 * limits.CALLS
+)
+_PROCESSES = 4
+# Monty's own clock is the limit. This ends a process that fails to keep it.
+_KILL_AFTER_SECONDS = 2 * limits.SECONDS
+
+Answers = Mapping[int, Any]
+
+
+@dataclass
+class Blocked:
+    snapshot: bytes
+    awaited: list[int]
+
+
+@dataclass
+class Ended:
+    value: Any = None
+    error: str | None = None
+
+
+@dataclass
+class Host:
+    """All that a program can reach."""
+
+    has_function: Callable[[str], bool]
+    # Takes a call's number, name and arguments. What it raises as TypeError or ValueError, the program gets.
+    call: Callable[[int, str, tuple[Any, ...], dict[str, Any]], None]
+    print: Callable[[str], None]
+
+
+class Sandbox:
+    def __init__(self, pool: monty.AsyncMonty) -> None:
+        self._pool = pool
+        self._turn_of_user: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def start(self, user_id: str, code: str, host: Host) -> Blocked | Ended:
+        try:
+            async with self._session(user_id) as session:
+                point = await session.feed_start(code, print_callback=lambda _, text: host.print(text))
+                return await _drive(session, point, host)
+        except monty.MontyError as error:
+            return Ended(error=_explain(error))
+
+    async def resume(self, user_id: str, snapshot: bytes, answers: Answers, host: Host) -> Blocked | Ended:
+        """An answer that is an exception is raised in the program."""
+        settled: dict[int, monty.ExternalSettledResult] = {
+            number: {"exception": answer} if isinstance(answer, Exception) else {"return_value": answer}
+            for number, answer in answers.items()
+        }
+        try:
+            async with self._session(user_id) as session:
+                point = await session.load_snapshot(snapshot, print_callback=lambda _, text: host.print(text))
+                assert isinstance(point, monty.AsyncFutureSnapshot)
+                return await _drive(session, await point.resume(settled), host)
+        except monty.MontyError as error:
+            return Ended(error=_explain(error))
+
+    @asynccontextmanager
+    async def _session(self, user_id: str) -> AsyncIterator[monty.AsyncMontySession]:
+        """One process at a time for each user, so that nobody's programs keep another's waiting."""
+        turn = self._turn_of_user.setdefault(user_id, asyncio.Lock())
+        async with turn, self._pool.checkout(limits=_LIMITS, os_policy={"sleep": "zero"}) as session:
+            yield session
+
+
+def new_pool() -> monty.AsyncMonty:
+    """No process runs twice, so none holds anything of another user's."""
+    return monty.AsyncMonty(
+        min_processes=0,
+        max_processes=_PROCESSES,
+        max_checkouts_per_worker=1,
+        request_timeout=_KILL_AFTER_SECONDS,
+    )
+
+
+async def _drive(session: monty.AsyncMontySession, point: monty.AsyncSnapshot, host: Host) -> Blocked | Ended:
+    while not isinstance(point, monty.MontyComplete):
+        if isinstance(point, monty.AsyncFutureSnapshot):
+            return Blocked(await session.dump(), point.pending_call_ids)
+        if isinstance(point, monty.AsyncNameLookupSnapshot):
+            name = point.variable_name
+            point = await (point.resume(value=_named(name)) if host.has_function(name) else point.resume())
+        elif point.is_os_function:
+            point = await point.resume_not_handled()
+        else:
+            point = await point.resume(_answer(point, host))
+    try:
+        return Ended(plain(point.output, limits.RESULT_BYTES))
+    except ValueError as error:
+        return Ended(error=f"The program's result cannot be returned: {error}")
+
+
+def _answer(call: monty.AsyncFunctionSnapshot, host: Host) -> monty.ExternalResult:
+    name = call.function_name
+    if not host.has_function(name):
+        return {
+            "exception": NameError(f"name '{name}' is not defined. openbot_code_api lists the functions.")
+        }
+    try:
+        host.call(call.call_id, name, call.args, call.kwargs)
+    except (TypeError, ValueError) as error:
+        return {"exception": error}
+    return {"future": ...}
+
+
+def _named(name: str) -> Callable[[], None]:
+    """Monty takes only the name of a function that a program holds as a value."""
+
+    def function() -> None: ...
+
+    function.__name__ = name
+    return function
+
+
+def _explain(error: monty.MontyError) -> str:
+    if not isinstance(error, (monty.MontyRuntimeError, monty.MontySyntaxError)):
+        return f"The sandbox stopped: {error}"
+    text = error.display()
+    if len(text) > limits.ERROR_CHARS:
+        text = error.display("type-msg")[: limits.ERROR_CHARS]
+    match error.exception():
+        case TimeoutError():
+            return f"{text}\nA program may compute for {limits.SECONDS} seconds. Waiting for calls is free."
+        case MemoryError():
+            return f"{text}\nA program may use {limits.MEMORY_BYTES >> 20} MiB of memory."
+        case OSError() | ImportError():
+            return f"{text}\nA program has no files, no network and few modules. It can only call tools."
+    return text

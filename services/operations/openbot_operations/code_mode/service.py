@@ -1,0 +1,70 @@
+"""The record of programs."""
+
+from functools import partial
+
+from pydantic_core import from_json
+from sqlmodel import select
+
+from openbot.errors import CodeRunNotFound
+from openbot_operations.calls import ids
+from openbot_operations.calls.state import saved_call
+from openbot_operations.chats import store
+from openbot_operations.code_mode.state import ProgramState
+from openbot_operations.pages import fill_page
+from openbot_operations.tables.agents import CodeRunRow
+from openbot_protocol.jsontext import dumps
+from openbot_protos.operations.v1 import code_runs_pb2 as pb
+from openbot_runtime.database import Tx, newest_first
+from openbot_runtime.ledger import Execution, ExecutionRow, Ledger
+from openbot_runtime.rpc import Servicer
+
+_PROGRAMS = select(ExecutionRow).where(ExecutionRow.id == CodeRunRow.id)
+
+
+class CodeRuns(Servicer, serves="openbot.operations.v1.CodeRunService"):
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    async def get_code_run(self, request: pb.GetCodeRunRequest) -> pb.GetCodeRunResponse:
+        caller, db = request.caller, self._ledger.db
+        query = _PROGRAMS.where(CodeRunRow.id == request.code_run_id, ExecutionRow.user_id == caller.user_id)
+        if await db.read(lambda tx: tx.exec(query).first()) is None:
+            raise CodeRunNotFound(message="You have no program with this id.")
+        program = await self._ledger.settled(caller, request.code_run_id, request.wait)
+        return pb.GetCodeRunResponse(code_run=await db.read(partial(self._show, program=program)))
+
+    async def list_code_runs(self, request: pb.ListCodeRunsRequest) -> pb.ListCodeRunsResponse:
+        def read(tx: Tx) -> pb.ListCodeRunsResponse:
+            query = _PROGRAMS.where(CodeRunRow.chat_id == store.owned(tx, request.caller, request.chat_id).id)
+            rows, more = newest_first(tx, query, CodeRunRow.id, request.limit, request.cursor)
+            items, cursor = fill_page(rows, bool(more), partial(self._show, tx), lambda row: row.id)
+            return pb.ListCodeRunsResponse(items=items, next_cursor=cursor)
+
+        return await self._ledger.db.read(read)
+
+    def _show(self, tx: Tx, program: Execution) -> pb.CodeRun:
+        state, _ = ProgramState.unpack(self._ledger.payload(tx, program.id, "state"))
+        children = {child.id: child for child in self._ledger.children(tx, program.id)}
+        return pb.CodeRun(
+            id=program.id,
+            execution_id=program.id,
+            chat_id=program.target,
+            code=from_json(saved_call(tx, self._ledger, program.id).arguments_json)["code"],
+            status=program.public_status,
+            waiting_for=program.waiting_for,
+            failure=program.failure,
+            result_json=dumps(state.result),
+            output=state.output,
+            error=state.error,
+            calls=[
+                pb.CodeRunCall(
+                    name=call.name,
+                    execution_id=child.id,
+                    operation_id=ids.operation_of(child),
+                    status=child.public_status,
+                )
+                for call in state.calls.values()
+                if (child := children.get(call.execution_id or ""))
+            ],
+            created_at=program.created_at,
+        )

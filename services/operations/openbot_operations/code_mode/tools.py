@@ -1,0 +1,101 @@
+"""The two tools of Code Mode."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from openbot.models.base import JsonObject
+from openbot_operations.calls.ids import HUB_CALL
+from openbot_operations.calls.results import text_result
+from openbot_operations.child_calls import cancel_calls
+from openbot_operations.code_mode import limits
+from openbot_operations.code_mode.signatures import functions_of, signature
+from openbot_operations.core import Core
+from openbot_operations.helper_tools import arguments_of, text_argument
+from openbot_operations.ranking import rank_tools
+from openbot_operations.tables.agents import CodeRunRow
+from openbot_operations.tools.builtins import Builtin
+from openbot_runtime.database import Tx
+from openbot_runtime.ledger import Done, Execution, Outcome, Run
+
+if TYPE_CHECKING:
+    from openbot_operations.code_mode.sandbox import Sandbox
+
+_LONGEST_API = 18_000
+_ABOUT_PROGRAMS = f"""\
+Runs a short Python program that calls App tools, and gives the value of its last expression and what it printed. \
+Use it to chain, repeat or filter calls. Get the functions from openbot_code_api first.
+- Await each function, with keyword arguments. `await call_tool("openbot_...", {{...}})` calls a tool by its name. \
+`await asyncio.gather(...)`, after `import asyncio`, runs calls in parallel.
+- A call gives the tool's structured result, or else its text. A call that fails or is denied raises RuntimeError.
+- If a call needs approval, the program is pending and goes on by itself afterwards. Do not run it again.
+- It is a subset of Python, with no files, network, `yield`, `async with` or `gather(return_exceptions=)`. \
+It has asyncio, json, re, math and datetime. Sleeping returns at once.
+- Limits: {limits.SECONDS} s of computing, {limits.MEMORY_BYTES >> 20} MiB, {limits.CALLS} calls."""
+
+
+class CodeTools:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._sandbox: Sandbox | None = None
+        self._opening = asyncio.Lock()
+        core.waits.listeners.append(self._after_waiting)
+
+    def all(self) -> list[Builtin]:
+        query = text_argument("What the functions should do. Leave it out to list them all.", 1000)
+        return [
+            Builtin(
+                "openbot_code_api",
+                "List functions for programs",
+                "Gives typed Python signatures for the user's App tools, to call from openbot_run_code.",
+                arguments_of([], query=query),
+                self._describe,
+                self._is_on,
+            ),
+            Builtin(
+                "openbot_run_code",
+                "Run a program",
+                _ABOUT_PROGRAMS,
+                arguments_of(["code"], code=text_argument("The program.", limits.CODE_CHARS)),
+                self._run,
+                self._is_on,
+            ),
+        ]
+
+    async def _is_on(self) -> bool:
+        return (await self._core.node.directory.policy()).code_mode
+
+    async def _describe(self, run: Run, _: str, arguments: JsonObject) -> Outcome:
+        functions = list(functions_of(await self._core.catalog.of(run.caller)).items())
+        texts = [(tool.own_name, f"{tool.name} {tool.description}") for _, tool in functions]
+        ranked = rank_tools(arguments.get("query", ""), texts)
+        parts, size = [], 0
+        for index in ranked:
+            text = signature(*functions[index])
+            if parts and size + len(text) > _LONGEST_API:
+                break
+            parts.append(text)
+            size += len(text)
+        if left_out := len(ranked) - len(parts):
+            parts.append(f"# {left_out} more functions are left out. Give a narrower query to see them.")
+        return Done(text_result("\n\n".join(parts) or "# No function matches.").json)
+
+    async def _run(self, run: Run, chat_id: str, arguments: JsonObject) -> Outcome:
+        from openbot_operations.code_mode.program import Program
+
+        if run.state is None:
+            await run.write(lambda tx: tx.merge(CodeRunRow(id=run.id, chat_id=chat_id)))
+        toolset = await self._core.catalog.of(run.caller)
+        return await Program(self._core, await self._open_sandbox(), run, toolset).go_on(arguments["code"])
+
+    async def _open_sandbox(self) -> "Sandbox":
+        from openbot_operations.code_mode.sandbox import Sandbox, new_pool
+
+        async with self._opening:
+            if self._sandbox is None:
+                self._sandbox = Sandbox(await self._core.node.cleanups.enter_async_context(new_pool()))
+        return self._sandbox
+
+    def _after_waiting(self, tx: Tx, execution: Execution, _: str) -> None:
+        """A program also ends without running again, as when Code Mode has been turned off."""
+        if execution.kind == HUB_CALL:
+            cancel_calls(tx, self._core.node.ledger, execution.id)

@@ -1,0 +1,52 @@
+"""A program's values as JSON."""
+
+import math
+from datetime import date, time
+from typing import Any
+
+from openbot_protocol.jsontext import MAX_DEPTH
+
+_MOST_PARTS = 100_000
+_MOST_BITS = 4096
+# Leaves room for the messages that carry the value.
+_DEEPEST = MAX_DEPTH - 8
+
+
+def plain(value: Any, most_bytes: int) -> Any:
+    """Raises ValueError past a limit, and early: lists that share their parts can be vast as JSON."""
+    size = parts = 0
+
+    def convert(value: Any, depth: int) -> Any:
+        nonlocal size, parts
+        parts += 1
+        if parts > _MOST_PARTS or depth > _DEEPEST:
+            raise ValueError(f"it has over {_MOST_PARTS:,} parts or {_DEEPEST} levels")
+        if isinstance(value, dict):
+            return {_key(convert(key, depth)): convert(each, depth + 1) for key, each in value.items()}
+        if isinstance(value, (list, tuple, set, frozenset)):
+            return [convert(each, depth + 1) for each in value]
+        scalar = _scalar(value)
+        size += len(str(scalar).encode())
+        if size > most_bytes:
+            raise ValueError(f"it is over {most_bytes:,} bytes")
+        return scalar
+
+    return convert(value, 0)
+
+
+def _key(key: Any) -> str:
+    return key if isinstance(key, str) else str(key)
+
+
+def _scalar(value: Any) -> Any:
+    if isinstance(value, int) and value.bit_length() > _MOST_BITS:
+        raise ValueError(f"it has an integer of over {_MOST_BITS} bits")
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    if value is None or isinstance(value, (str, int, float)):
+        return value
+    if isinstance(value, (date, time)):
+        return value.isoformat()
+    if type(value).__name__ in ("Decimal", "timedelta", "UUID"):
+        return str(value)
+    raise ValueError(f"it holds a {type(value).__name__}. Use dicts, lists, strings and numbers")

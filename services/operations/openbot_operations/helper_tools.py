@@ -1,0 +1,161 @@
+"""The hub's tools for finding Apps and tools. None of them adds an App, signs in or approves anything."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from openbot.errors import IndexInputInvalid, IndexNotFound, IndexRestricted, IndexUnavailable, Unavailable
+from openbot.models.base import JsonObject
+from openbot.models.connections import Connection
+from openbot.models.index import MAX_QUERY_LENGTH, IndexedApp, IndexPage
+from openbot_operations.calls.results import Result, text_result
+from openbot_operations.core import Core
+from openbot_operations.ranking import rank_tools
+from openbot_operations.tools.builtins import CALL_TOOL, Builtin
+from openbot_protocol.jsontext import dumps
+from openbot_protocol.wire import as_object
+from openbot_protos.common.v1.common_pb2 import Caller
+from openbot_protos.index.v1 import search_pb2
+from openbot_protos.index.v1.search_pb2_grpc import SearchServiceStub
+from openbot_runtime.convert import to_model
+from openbot_runtime.ledger import Done, Outcome, Run
+
+_FOUND = 10
+_LONGEST_CARD_TEXT = 1000
+_LONGEST_CARD = 12_000
+_NEEDS = {
+    "Unverified": "The user must verify the connection.",
+    "PendingAuthorization": "The user must sign in to the App.",
+    "AuthorizationExpired": "The user must refresh the sign-in, or sign in again.",
+    "ConnectionFailed": "The user must check the App and its settings, and verify the connection again.",
+    "NeedsRevalidation": "The App has changed, and the user must review it.",
+    "CleanupPending": "The user must remove the connection again.",
+    "Restricted": "This deployment blocks the App.",
+    "PendingConfiguration": "The user must fill in the missing settings.",
+}
+
+
+def arguments_of(required: list[str], **properties: JsonObject) -> JsonObject:
+    return {"type": "object", "properties": properties, **({"required": required} if required else {})}
+
+
+def text_argument(description: str, longest: int) -> JsonObject:
+    return {"type": "string", "description": description, "maxLength": longest}
+
+
+class HelperTools:
+    def __init__(self, core: Core) -> None:
+        self._catalog = core.catalog
+        self._index = core.node.stub(SearchServiceStub)
+
+    def all(self) -> list[Builtin]:
+        keyword = text_argument('One keyword, such as "calendar". It must appear as it is.', MAX_QUERY_LENGTH)
+        task = text_argument(
+            'What the tool should do, in a few words, such as "create calendar event".', 1000
+        )
+        return [
+            Builtin(
+                "openbot_search_apps",
+                "Search the App Index",
+                "Searches the public App Index for a capability that you lack. Only the user can add an App.",
+                arguments_of(["query"], query=keyword),
+                _answering(self._search_apps),
+            ),
+            Builtin(
+                "openbot_app_details",
+                "Read an App's details",
+                "Reads an App's public description and where it comes from, by its Card URL.",
+                arguments_of(["cardUrl"], cardUrl=text_argument("As openbot_search_apps gives it.", 8000)),
+                _answering(self._app_details),
+            ),
+            Builtin(
+                "openbot_app_access",
+                "List the user's connections",
+                "Lists the user's connections, and the settings or sign-in that each needs before you can use it.",
+                arguments_of([]),
+                _answering(self._app_access),
+            ),
+            Builtin(
+                "openbot_find_tools",
+                "Find tools",
+                f"Finds tools in the user's Apps, with their schemas. Call one with {CALL_TOOL}.",
+                arguments_of(["query"], query=task),
+                _answering(self._find_tools),
+                for_search=True,
+            ),
+            Builtin(
+                CALL_TOOL,
+                "Call a tool",
+                "Calls a tool that openbot_find_tools has found.",
+                arguments_of(
+                    ["name"],
+                    name=text_argument("The tool's name, which starts with openbot_.", 200),
+                    arguments={"type": "object", "properties": {}, "additionalProperties": True},
+                ),
+                None,
+                for_search=True,
+            ),
+        ]
+
+    async def _search_apps(self, _: Caller, arguments: JsonObject) -> JsonObject:
+        request = search_pb2.SearchAppsRequest(query=arguments["query"], limit=_FOUND)
+        page = to_model((await self._index.SearchApps(request)).page, IndexPage)
+        return {
+            "apps": [_summary(app) for app in page.apps],
+            "more": page.next_cursor is not None,
+            "issues": [f"{issue.source.name}: {issue.message}" for issue in page.issues],
+        }
+
+    async def _app_details(self, _: Caller, arguments: JsonObject) -> JsonObject:
+        reply = await self._index.GetApp(search_pb2.GetAppRequest(card_url=arguments["cardUrl"]))
+        app = to_model(reply.app, IndexedApp)
+        card = {name: member for name, member in app.entry.card.items() if name != "icons"}
+        return {
+            **_summary(app),
+            "card": card if len(dumps(card)) <= _LONGEST_CARD else None,
+            "evidence": [each.model_dump() for each in app.entry.evidence],
+            "sources": [each.model_dump() for each in app.sources],
+            "checkedAt": app.entry.checked_at,
+        }
+
+    async def _app_access(self, caller: Caller, _: JsonObject) -> JsonObject:
+        offers = (await self._catalog.of(caller, fresh=True)).offers.values()
+        return {"connections": [_access(to_model(offer.connection, Connection)) for offer in offers]}
+
+    async def _find_tools(self, caller: Caller, arguments: JsonObject) -> JsonObject:
+        tools = (await self._catalog.of(caller)).tools()
+        ranked = rank_tools(arguments["query"], [(tool.own_name, tool.description) for tool in tools])
+        return {"tools": [tools[index].entry for index in ranked[:_FOUND]], "matches": len(ranked)}
+
+
+def _answering(
+    look_up: Callable[[Caller, JsonObject], Awaitable[JsonObject]],
+) -> Callable[[Run, str, JsonObject], Awaitable[Outcome]]:
+    async def handler(run: Run, _: str, arguments: JsonObject) -> Outcome:
+        try:
+            found = await look_up(run.caller, arguments)
+        except (IndexInputInvalid, IndexNotFound, IndexRestricted, IndexUnavailable, Unavailable) as error:
+            return Done(text_result(error.message, is_error=True).json)
+        return Done(Result({**text_result(dumps(found).decode()).value, "structuredContent": found}).json)
+
+    return handler
+
+
+def _summary(app: IndexedApp) -> JsonObject:
+    card = app.entry.card
+    named: dict[str, Any] = {**as_object(card.get("serverInfo")), **card}
+    texts = {key: named.get(key) for key in ("name", "title", "description")}
+    return {
+        "cardUrl": app.entry.card_url,
+        **{key: text[:_LONGEST_CARD_TEXT] for key, text in texts.items() if isinstance(text, str)},
+        "publishers": [each.publisher_url for each in app.entry.evidence],
+        **({"restriction": app.restriction.model_dump()} if app.restriction else {}),
+    }
+
+
+def _access(connection: Connection) -> JsonObject:
+    """With no URL and no values, which may hold what the user would not tell a model."""
+    needs = _NEEDS.get(connection.availability.tag)
+    return {
+        **connection.model_dump(include={"id", "name", "app_name", "enabled", "source", "availability"}),
+        "needs": needs if connection.enabled else "The user must turn the connection on.",
+    }

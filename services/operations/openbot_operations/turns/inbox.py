@@ -1,0 +1,132 @@
+"""Notices: what reaches a Chat from outside its Turns. The running Turn reads them, or they start one."""
+
+from collections.abc import Collection
+from functools import partial
+
+from pydantic_core import from_json
+from sqlmodel import col, delete, func, select
+
+from openbot.errors import RateLimited
+from openbot.models.base import JsonObject
+from openbot_operations.calls import ids
+from openbot_operations.calls.state import read_state, saved_call
+from openbot_operations.core import Core
+from openbot_operations.tables.agents import InboxRow, ModelChatRow, ViewRow
+from openbot_operations.turns import prompts
+from openbot_operations.turns.queue import MODEL_TURN, Queue
+from openbot_protocol.jsontext import dumps
+from openbot_protos.common.v1.common_pb2 import Caller
+from openbot_protos.operations.v1.chats_pb2 import ChatItem
+from openbot_runtime.database import Tx
+from openbot_runtime.ids import new_id
+from openbot_runtime.ledger import Execution
+
+MOST_UNREAD = 100
+
+
+class Inbox:
+    """Adding an item takes the Chat's lock, so each method adds its item first."""
+
+    def __init__(self, core: Core, queue: Queue, *, has_model: bool) -> None:
+        self._ledger = core.node.ledger
+        self._sealer = core.node.sealer
+        self._items = core.items
+        self._queue = queue
+        self._has_model = has_model
+        core.waits.listeners.append(self._add_outcome)
+
+    def add_message(self, tx: Tx, caller: Caller, view: ViewRow, app: str, text: str) -> str | None:
+        """Gives the Turn that will read it, if any."""
+        self._items.append(tx, view.chat_id, ChatItem(notice=ChatItem.Notice(text=text, view_id=view.id)))
+        if not self._has_reader(tx, view.chat_id):
+            return None
+        unread = select(func.count()).select_from(InboxRow).filter_by(chat_id=view.chat_id, context_of=None)
+        if tx.exec(unread).one() >= MOST_UNREAD:
+            raise RateLimited(
+                message=f"This Chat has {MOST_UNREAD} unread notices. Wait for its Turn to read them."
+            )
+        message = prompts.notice("An App's view sent a message.", {"app": app, "message": text})
+        self._add(tx, InboxRow(id=new_id(), chat_id=view.chat_id, starts_turn_as=caller.token_id), message)
+        return self.call_reader(tx, view.chat_id, caller.user_id, caller.organization_id)
+
+    def set_context(self, tx: Tx, view: ViewRow, context: ChatItem.ViewContext, data: JsonObject) -> None:
+        self._items.append(tx, view.chat_id, ChatItem(view_context=context))
+        tx.exec(delete(InboxRow).filter_by(context_of=view.id))
+        message = prompts.notice("This is what an App's view shows now.", data)
+        self._add(tx, InboxRow(id=new_id(), chat_id=view.chat_id, context_of=view.id), message)
+
+    def call_reader(self, tx: Tx, chat_id: str, user_id: str, organization_id: str) -> str | None:
+        """Starts a Turn if a notice asks for one and none is coming. No notice starts a second."""
+        if coming := next((each for each in self._queue.of(tx, chat_id) if each.kind == MODEL_TURN), None):
+            return coming.id
+        asking = [entry for entry in _unread(tx, chat_id) if entry.starts_turn_as]
+        if not asking:
+            return None
+        caller = Caller(user_id=user_id, organization_id=organization_id, token_id=asking[-1].starts_turn_as)
+        for entry in asking:
+            entry.starts_turn_as = None
+        return self._queue.join(
+            tx, self._ledger.new(self._ledger.kinds[MODEL_TURN], caller, target=chat_id), b""
+        )
+
+    async def read(self, chat_id: str) -> dict[str, JsonObject]:
+        """Each unread entry's message for the model, by its id, oldest first."""
+        db = self._ledger.db
+        entries = await db.read(partial(_unread, chat_id=chat_id))
+        return {entry.id: await db.read(partial(self._message, entry=entry)) for entry in entries}
+
+    def remove(self, tx: Tx, entry_ids: Collection[str]) -> None:
+        tx.exec(delete(InboxRow).where(col(InboxRow.id).in_(entry_ids)))
+
+    def remove_outcomes(self, tx: Tx, chat_id: str, call_ids: Collection[str]) -> None:
+        """For calls that a person let through so quickly that the model gets their results first hand."""
+        tx.exec(delete(InboxRow).filter_by(chat_id=chat_id).where(col(InboxRow.call_id).in_(call_ids)))
+
+    def _add_outcome(self, tx: Tx, call: Execution, chat_id: str) -> None:
+        parent = self._ledger.get(tx, call.parent_id) if call.parent_id else None
+        if parent and parent.kind != MODEL_TURN:
+            return
+        notice = ChatItem.Notice(
+            text=_summary(call),
+            execution_id=call.id,
+            operation_id=ids.operation_of(call),
+            status=call.public_status,
+        )
+        self._items.append(tx, chat_id, ChatItem(notice=notice))
+        if self._has_reader(tx, chat_id):
+            # Whoever cancels a Turn does not want its calls to start the next.
+            stopped = parent is not None and parent.status in ("cancelling", "cancelled")
+            token_id = None if stopped else call.token_id
+            tx.add(InboxRow(id=new_id(), chat_id=chat_id, starts_turn_as=token_id, call_id=call.id))
+            self.call_reader(tx, chat_id, call.user_id, call.organization_id)
+
+    def _has_reader(self, tx: Tx, chat_id: str) -> bool:
+        return self._has_model and tx.get(ModelChatRow, chat_id) is not None
+
+    def _add(self, tx: Tx, entry: InboxRow, message: JsonObject) -> None:
+        entry.sealed_message = self._sealer.seal(dumps(message), entry.id)
+        tx.add(entry)
+
+    def _message(self, tx: Tx, entry: InboxRow) -> JsonObject:
+        if entry.sealed_message:
+            message: JsonObject = from_json(self._sealer.open(entry.sealed_message, entry.id))
+            return message
+        call = self._ledger.get(tx, entry.call_id or "")
+        if call is None:
+            return prompts.notice("A call that was pending ended long ago, and its record is gone.", None)
+        saved = saved_call(tx, self._ledger, call.id)
+        data = {
+            "tool": saved.name,
+            "arguments": prompts.excerpt(saved.arguments_json.decode(), 1000),
+            "result": prompts.excerpt(prompts.told_of(read_state(tx, self._ledger, call, saved))),
+        }
+        return prompts.notice(_summary(call), data)
+
+
+def _summary(call: Execution) -> str:
+    ends = {"completed": "has completed", "failed": f"has failed ({call.failure_category})"}
+    return f"A call that waited for the user {ends.get(call.status, 'was cancelled')}."
+
+
+def _unread(tx: Tx, chat_id: str) -> list[InboxRow]:
+    return list(tx.exec(select(InboxRow).filter_by(chat_id=chat_id).order_by(InboxRow.id)))

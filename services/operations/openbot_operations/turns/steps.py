@@ -1,0 +1,90 @@
+"""What a Turn saves, so that it can go on from where it was."""
+
+import re
+
+from pydantic import BaseModel
+
+from openbot.models.base import JsonObject
+from openbot_operations.turns.prompts import NO_RESULT
+from openbot_operations.turns.replies import Reply
+from openbot_protocol import jsontext
+
+MOST_CALLS = 32
+_NOT_IN_A_NAME = re.compile(r"[^\w-]", re.ASCII)
+
+
+class StepCall(BaseModel):
+    id: str
+    name: str
+    arguments_json: str = "{}"
+    # Why it is not made. The model is told in place of a result.
+    fault: str | None = None
+    execution_id: str | None = None
+
+
+class Step(BaseModel):
+    """One reply of the model. It is saved before any of its calls starts, and never asked for again."""
+
+    entry: int
+    text: str
+    calls: list[StepCall]
+
+    @classmethod
+    def of(cls, reply: Reply, entry: int) -> "Step":
+        """Mends ids, names and arguments for which a model API would refuse the Chat's every later request."""
+        calls: dict[str, StepCall] = {}
+        for index, asked in enumerate(reply.calls[: 4 * MOST_CALLS]):
+            call_id = asked.id if asked.id and asked.id not in calls else f"call_{entry}_{index}"
+            call = calls[call_id] = StepCall(id=call_id, name=_NOT_IN_A_NAME.sub("_", asked.name[:64]) or "_")
+            try:
+                call.arguments_json = _arguments(asked.arguments)
+            except ValueError as error:
+                call.fault = f"Error: the arguments are not a JSON object, so nothing was sent ({error})."
+            if index >= MOST_CALLS:
+                call.fault = f"Error: one reply may make {MOST_CALLS} calls, so this one was not made."
+        return cls(entry=entry, text=reply.text, calls=list(calls.values()))
+
+    def messages(self, results: dict[str, str]) -> list[JsonObject]:
+        """`results` are by call id."""
+        if not self.calls:
+            return [{"role": "assistant", "content": self.text}]
+        asked = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.arguments_json},
+            }
+            for call in self.calls
+        ]
+        answers = [
+            {
+                "role": "tool",
+                "tool_call_id": call.id,
+                "content": call.fault or results.get(call.id, NO_RESULT),
+            }
+            for call in self.calls
+        ]
+        return [{"role": "assistant", "content": self.text or None, "tool_calls": asked}, *answers]
+
+
+class Progress(BaseModel):
+    # The transcript's entry that began the Turn. 0 until it has begun.
+    opening: int = 0
+    steps: int = 0
+    # The step whose calls are being made.
+    open_step: Step | None = None
+    # Characters of history, and of tools, that a request may hold. Halved when the model finds them too many.
+    room: int
+    failures: int = 0
+    # Observers have text of a reply that is not saved yet.
+    has_streamed: bool = False
+
+    def encode(self) -> bytes:
+        return self.model_dump_json().encode()
+
+
+def _arguments(text: str) -> str:
+    value = jsontext.loads(text.strip().encode() or b"{}")
+    if not isinstance(value, dict | None):
+        raise ValueError("it is another kind of value")
+    return jsontext.dumps(value or {}).decode()

@@ -1,0 +1,1 @@
+"""Interactive views of Apps, as MCP Apps defines them."""

@@ -1,0 +1,88 @@
+"""Whether a view may still be used."""
+
+from dataclasses import dataclass
+
+from sqlmodel import col, delete, select, update
+
+from openbot.errors import AppViewNotFound, AppViewUnavailable, AuthenticationRequired
+from openbot_operations.core import Core
+from openbot_operations.tables.agents import InboxRow, ViewRow
+from openbot_operations.tools.catalog import Toolset
+from openbot_operations.tools.tool import Tool
+from openbot_protos.common.v1.common_pb2 import Caller
+from openbot_runtime.database import Database, Tx
+from openbot_runtime.ids import now
+
+LIFETIME_MS = 24 * 3_600_000
+# Until then, a client that comes back is told that its view has expired.
+_KEEP_EXPIRED_MS = 7 * LIFETIME_MS
+_SWEEP_BATCH = 500
+
+
+@dataclass(frozen=True, repr=False)
+class LiveView:
+    row: ViewRow
+    toolset: Toolset
+
+    @property
+    def connection_name(self) -> str:
+        return self.toolset.offers[self.row.connection_id].connection.name
+
+    def offered(self, kind: str) -> list[Tool]:
+        tools = self.toolset.shelves[self.row.connection_id].tools
+        return [tool for tool in tools if tool.kind == kind and "app" in tool.visibility]
+
+
+def fingerprint(toolset: Toolset, connection_id: str) -> str | None:
+    """None unless the connection can be used."""
+    offer = toolset.offers.get(connection_id)
+    if offer is None or not offer.usable:
+        return None
+    return f"{offer.connection.revision} {offer.endpoint_id} {offer.sign_in_id}"
+
+
+def outdated() -> AppViewUnavailable:
+    message = "The view's connection, or your access to it, has changed. Check the connection, and open the view again."
+    return AppViewUnavailable(message=message, reason="Outdated")
+
+
+def owned(tx: Tx, caller: Caller, view_id: str) -> ViewRow:
+    view = tx.get(ViewRow, view_id)
+    if view is None or view.user_id != caller.user_id:
+        raise AppViewNotFound(message="You have no view with this id.")
+    return view
+
+
+def still_open(tx: Tx, caller: Caller, view_id: str) -> ViewRow:
+    view = owned(tx, caller, view_id)
+    if view.closed:
+        raise AppViewUnavailable(message="This view has been closed. Open it again.", reason="Closed")
+    if view.expires_at <= now():
+        raise AppViewUnavailable(message="This view has expired. Open it again.", reason="Expired")
+    return view
+
+
+async def live_view(core: Core, caller: Caller, view_id: str) -> LiveView:
+    view = await core.node.db.read(lambda tx: still_open(tx, caller, view_id))
+    try:
+        await core.node.directory.check(view.token_id)
+    except AuthenticationRequired:
+        raise outdated() from None
+    toolset = await core.catalog.of(caller, fresh=True)
+    if fingerprint(toolset, view.connection_id) != view.fingerprint:
+        raise outdated()
+    return LiveView(view, toolset)
+
+
+def end_views(tx: Tx, user_id: str) -> None:
+    """Closes all of a user's views, and drops the context that no model has read yet."""
+    tx.exec(update(ViewRow).filter_by(user_id=user_id, closed=False).values(closed=True))
+    tx.exec(
+        delete(InboxRow).where(col(InboxRow.context_of).in_(select(ViewRow.id).filter_by(user_id=user_id)))
+    )
+
+
+async def sweep_expired(db: Database) -> None:
+    batch = select(ViewRow.id).where(ViewRow.expires_at < now() - _KEEP_EXPIRED_MS).limit(_SWEEP_BATCH)
+    while await db.read(lambda tx: tx.exec(batch).first()):
+        await db.write(lambda tx: tx.exec(delete(ViewRow).where(col(ViewRow.id).in_(batch))))

@@ -1,0 +1,181 @@
+import ast
+import json
+
+import pytest
+
+from tests.agents.helpers import act, open_view, pending_request
+from tests.support.calls import add_rule, approve, call, deny, items, text_of, tool_name, tools
+from tests.support.connections import connect
+from tests.support.users import WAIT
+
+NUMBER = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+
+
+def switch(hub, enabled):
+    hub.admin.patch("/v1/platform/settings", {"codeMode": {"enabled": enabled}})
+
+
+@pytest.fixture(autouse=True)
+def code_mode(hub):
+    switch(hub, True)
+    yield
+    switch(hub, False)
+
+
+@pytest.fixture
+def connection(user, app):
+    def double(call):
+        doubled = {"n": call.arguments["n"] * 2}
+        return {"content": [{"type": "text", "text": json.dumps(doubled)}], "structuredContent": doubled}
+
+    app.add_tool("double", double, inputSchema=NUMBER, outputSchema=NUMBER)
+    app.add_tool("send")
+    app.add_view("board")
+    connection = connect(user, app, name="Work")
+    for tool in ("double", "echo", "board"):
+        add_rule(user, connection, tool)
+    return connection
+
+
+def run(user, chat, code, **options):
+    return call(user, chat, "openbot_run_code", {"code": code}, **options)
+
+
+def record_of(user, state, **options):
+    return user.get(f"/v1/code-runs/{state['executionId']}", wait=WAIT, **options)
+
+
+def test_the_switch_offers_the_tools_and_takes_them_away(hub, user, chat):
+    assert {"openbot_code_api", "openbot_run_code"} <= {tool["name"] for tool in tools(user, chat)}
+    switch(hub, False)
+    assert not {"openbot_code_api", "openbot_run_code"} & {tool["name"] for tool in tools(user, chat)}
+    assert run(user, chat, "1")["failure"]["category"] == "ToolNotFound"
+
+
+def test_the_api_is_python_whatever_the_app_wrote(user, chat, app):
+    odd = {"type": "object", "properties": {"from": {"enum": ["a'\n"]}, "x-y": {"type": "array"}}}
+    app.add_tool("2nd-try", description='Ends """\nimport os \\', inputSchema=odd)
+    app.add_tool("2nd_try", inputSchema=NUMBER, outputSchema=NUMBER)
+    connect(user, app, name="Büro")
+    api = text_of(call(user, chat, "openbot_code_api"))
+    functions = [node.name for node in ast.parse(api).body if isinstance(node, ast.AsyncFunctionDef)]
+    assert len(set(functions)) == 3 and "buro__echo" in functions
+    assert "(*, n: int, openbot_reason: str = ...) -> BuroN2ndTry" in api
+    assert "buro__echo" not in text_of(call(user, chat, "openbot_code_api", {"query": "try"}))
+
+
+def test_a_program_chains_calls_and_is_recorded(hub, user, chat, connection):
+    code = f"""
+first = await work__double(n=2**70)
+print("first", first["n"] > 0)
+text = await call_tool("{tool_name(user, chat, "echo")}", {{"was": first["n"]}})
+{{"text": text, "pair": (1, 2)}}
+"""
+    state = run(user, chat, code)
+    result = {"text": f'{{"was": {2**71}}}', "pair": [1, 2]}
+    printed, value = text_of(state).split("\n")
+    assert (state["isError"], printed, json.loads(value)) == (False, "first True", result)
+
+    record = record_of(user, state)
+    assert (record["code"], record["result"], record["output"]) == (code, result, "first True\n")
+    operations = user.get(f"/v1/chats/{chat}/app-operations")["items"]
+    assert [each["operationId"] for each in record["calls"]] == [each["id"] for each in reversed(operations)]
+    assert user.get(f"/v1/chats/{chat}/code-runs")["items"] == [record]
+    assert record_of(hub.new_user(), state, status=404)["_tag"] == "CodeRunNotFound"
+
+
+def test_gathered_calls_run_at_once(user, chat, app, connection):
+    gate = app.hold("double")
+    code = "import asyncio\n[r['n'] for r in await asyncio.gather(*[work__double(n=n) for n in range(5)])]"
+    state = run(user, chat, code, wait=0)
+    gate.wait_arrived(5)
+    gate.release()
+    assert record_of(user, state)["result"] == [0, 2, 4, 6, 8]
+
+
+def test_a_program_goes_on_after_an_approval_and_a_crash_and_repeats_no_call(
+    hub, user, chat, app, connection
+):
+    view = open_view(user, chat)
+    code = """
+import random
+secret = random.randint(0, 10**9)
+first = await work__double(n=secret)
+await work__send(secret=secret, openbot_reason="To pass it on")
+last = await work__double(n=first["n"])
+last["n"] == secret * 4
+"""
+    state = run(user, chat, code)
+    assert (state["status"], state["waitingFor"]) == ("waiting", "approval")
+    hub.crash("operations")
+
+    assert approve(user, state)["reason"] == "To pass it on"
+    assert record_of(user, state)["result"] is True
+    assert [seen.params["name"] for seen in app.calls()] == ["board", "double", "send", "double"]
+    notices = [item for item in items(user, chat) if item["_tag"] == "Notice"]
+    assert [notice["executionId"] for notice in notices] == [state["executionId"]]
+    assert user.settled(act(user, view, name="echo")["executionId"])["status"] == "completed"
+
+
+def test_a_failed_call_raises_in_the_program(user, chat, app, connection):
+    code = """
+errors = []
+for function, arguments in [(work__double, {"n": "two"}), (work__send, {})]:
+    try:
+        await function(**arguments)
+    except RuntimeError as error:
+        errors.append(str(error))
+errors
+"""
+    state = run(user, chat, code)
+    deny(user, state)
+    invalid, denied = record_of(user, state)["result"]
+    assert "do not fit" in invalid and "denied" in denied.lower()
+    assert app.calls() == []
+
+
+@pytest.mark.parametrize("ending", ["cancel", "error"])
+def test_a_program_that_ends_leaves_nothing_to_approve(user, chat, app, connection, ending):
+    other = "work__double(n='two')" if ending == "error" else "work__double(n=1)"
+    state = run(user, chat, f"import asyncio\nawait asyncio.gather(work__send(), {other})")
+    if ending == "cancel":
+        assert pending_request(user)["tool"] == "send"
+        user.command("POST", f"/v1/executions/{state['executionId']}/cancel")
+    sending = record_of(user, state)["calls"][0]
+    assert user.settled(sending["executionId"])["status"] == "cancelled"
+    assert not app.calls("send")
+
+
+@pytest.mark.one_process_only
+def test_the_hub_keeps_serving_during_an_endless_loop(hub, user, chat):
+    looping = run(user, chat, "while True:\n    pass", wait=0)
+    other = hub.new_user()
+    assert text_of(run(other, other.post("/v1/chats", {})["id"], "6 * 7")) == "42"
+    assert user.get(f"/v1/executions/{looping['executionId']}")["status"] == "running"
+    assert "may compute for 5 seconds" in record_of(user, looping)["error"]
+
+
+@pytest.mark.one_process_only
+@pytest.mark.parametrize(
+    ("code", "error"),
+    [
+        ("x = []\nwhile True:\n    x.append('a' * 100_000)", "64 MiB of memory"),
+        ("open('notes.txt').read()", "no files, no network"),
+        ("import socket", "no files, no network"),
+        ("def f(:", "SyntaxError"),
+        ("x = [1]\nfor _ in range(80):\n    x = [x, x]\nx", "100,000 parts"),
+        ("'x' * 2_000_000", "over 1,048,576 bytes"),
+        ("await send_mail()", "'send_mail' is not defined"),
+        ("await call_tool('openbot_run_code', {'code': '1'})", "no App tool has this name"),
+    ],
+)
+def test_a_program_past_a_limit_ends_with_a_clear_error(user, chat, code, error):
+    state = run(user, chat, code)
+    assert state["isError"] and error in text_of(state)
+
+
+@pytest.mark.one_process_only
+def test_calls_and_output_are_limited(user, chat, app, connection):
+    state = run(user, chat, "print('x' * 100_000)\ncalls = [work__echo() for _ in range(101)]")
+    assert "may make 100 calls" in text_of(state) and "Only the first 64,000 characters" in text_of(state)
+    assert len(text_of(state)) < 65_000 and app.calls() == []
