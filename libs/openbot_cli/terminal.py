@@ -44,8 +44,13 @@ def when(milliseconds: int | None) -> str:
 
 
 def out(text: object = "") -> None:
-    sys.stdout.write(f"{plain(text)}\n")
-    sys.stdout.flush()
+    _write(plain(text))
+
+
+def _write(text: str) -> None:
+    # A result must not be lost to a terminal whose encoding lacks one of its characters.
+    sys.stdout.buffer.write(f"{text}\n".encode(sys.stdout.encoding, "backslashreplace"))
+    sys.stdout.buffer.flush()
 
 
 def out_json(value: object) -> None:
@@ -76,7 +81,9 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in rows:
         grid.add_row(*(Text(one_line(cell)) for cell in row))
     console = Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH)
-    console.print(grid)
+    with console.capture() as drawn:
+        console.print(grid)
+    _write("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
 @contextmanager

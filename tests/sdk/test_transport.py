@@ -66,6 +66,14 @@ def test_a_damaged_token_is_refused_without_being_shown():
     assert "sec" not in str(refused.value)
 
 
+@pytest.mark.parametrize("value", [object(), "half a pair \ud83d"], ids=["object", "surrogate"])
+def test_what_json_cannot_hold_is_refused_unsent(value):
+    sdk, requests = scripted()
+    with pytest.raises(errors.InvalidInput, match="cannot be sent"):
+        sdk.tools.call(key(), "tool", {"value": value})
+    assert requests == []
+
+
 def test_an_id_cannot_name_another_route():
     sdk, requests = scripted()
     with pytest.raises(errors.InvalidInput):

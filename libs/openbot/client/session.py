@@ -11,12 +11,20 @@ from typing import Any, TypeVar
 
 import httpx
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import to_json
+from pydantic_core import PydanticSerializationError, to_json
 from typing_extensions import TypeForm
 
 from openbot.client.calls import Call
 from openbot.client.wires import AsyncWire, BlockingWire
-from openbot.errors import HubUnreachable, NotFound, OpenBotError, RateLimited, Unavailable, UnexpectedReply
+from openbot.errors import (
+    HubUnreachable,
+    InvalidInput,
+    NotFound,
+    OpenBotError,
+    RateLimited,
+    Unavailable,
+    UnexpectedReply,
+)
 from openbot.errors.base import error_from_json
 from openbot.models.base import Page
 
@@ -139,14 +147,17 @@ class Session:
 
     async def _open(self, call: Call, held: float = 0) -> httpx.Response:
         """A successful response whose body is still to be read. The hub may hold it for `held` seconds."""
-        request = self._wire.http.build_request(
-            call.method,
-            self._url + call.path,
-            params=call.parameters,
-            content=None if call.fields is None else to_json(call.fields, by_alias=True),
-            headers=self._headers,
-            timeout=httpx.Timeout(self._timeout + held, connect=min(self._timeout, 10)),
-        )
+        try:
+            request = self._wire.http.build_request(
+                call.method,
+                self._url + call.path,
+                params=call.parameters,
+                content=None if call.fields is None else to_json(call.fields, by_alias=True),
+                headers=self._headers,
+                timeout=httpx.Timeout(self._timeout + held, connect=min(self._timeout, 10)),
+            )
+        except (ValueError, PydanticSerializationError, httpx.InvalidURL) as error:
+            raise InvalidInput.at("request", f"it cannot be sent: {error}") from None
         response = await self._wire.send(request)
         if response.is_success:
             return response

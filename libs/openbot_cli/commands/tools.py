@@ -39,7 +39,7 @@ def tools(
             cli.connection_name(tool.app.connection_id) if tool.app else "(hub)",
             tool.app.name if tool.app else tool.name,
             _signature(tool.input_schema),
-            terminal.one_line(tool.description.split("\n", 1)[-1], 100),
+            terminal.one_line(_about(tool), 100),
         ),
         "No tool matches.",
     )
@@ -108,6 +108,11 @@ def _names(cli: Cli, tool: Tool) -> list[str]:
     if tool.app is None:
         return [tool.name]
     return [tool.name, f"{cli.connection_name(tool.app.connection_id)}/{tool.app.name}", tool.app.name]
+
+
+def _about(tool: Tool) -> str:
+    """Without the names that a description starts with, which have their own columns."""
+    return tool.description.partition(f" / {tool.app.name}")[2].lstrip(": ") if tool.app else tool.description
 
 
 def _signature(schema: JsonObject) -> str:
