@@ -19,14 +19,16 @@ def test_the_stream_tells_of_each_wait_and_its_end_and_can_be_resumed(hub, user,
     connect(other, app)
 
     with user.http.stream("GET", "/v1/events") as response:
+        lines = response.iter_lines()
+        start = next(lines).removeprefix("id: ")
         call(other, new_chat(other), "echo")
         pending = call(user, chat, "asks")
         asking = approve(user, pending)
         app.drop_next("asks")
         answer(user, asking, {"label": "x"})
         user.command("POST", f"/v1/executions/{pending['executionId']}/decisions", attempt=1, answer="failed")
-        lines = (line for line in response.iter_lines() if line.startswith("data:"))
-        events = [json.loads(line[5:]) for line in islice(lines, 6)]
+        data = (line for line in lines if line.startswith("data:"))
+        events = [json.loads(line[5:]) for line in islice(data, 6)]
 
     assert [event["_tag"] for event in events] == [
         f"{what}{change}"
@@ -37,3 +39,4 @@ def test_the_stream_tells_of_each_wait_and_its_end_and_can_be_resumed(hub, user,
     assert (events[1]["requestId"], events[1]["status"]) == (pending["requestId"], "allowed")
     resumed = user.stream("/v1/events", headers={"Last-Event-ID": str(events[3]["sequence"])})
     assert list(islice(resumed, 2)) == events[4:]
+    assert next(user.stream("/v1/events", headers={"Last-Event-ID": start})) == events[0]

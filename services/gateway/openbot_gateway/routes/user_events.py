@@ -53,7 +53,8 @@ class _Follower:
         return _frames([*opened, *closed])
 
     async def frames(self, first: bytes) -> AsyncGenerator[bytes]:
-        yield first or streams.KEEPALIVE
+        # A client that is cut off before any event still knows where to resume.
+        yield first or f"id: {self._after}\n\n".encode()
         async with self._host.bus.watch(f"unknown.{self._caller.user_id}", float("inf")) as changed:
             calls = asyncio.create_task(self.of_calls(streams.KEEPALIVE_SECONDS))
             hint = asyncio.ensure_future(asyncio.sleep(0, True))

@@ -26,6 +26,18 @@ _UNKNOWN_TOOL = "No tool has this name. Use a name from the present list of tool
 _UNCHECKABLE = "The arguments could not be checked against the tool's schema in time, so nothing was sent."
 
 
+_UNUSABLE = {
+    "Unverified": "has not been checked yet",
+    "PendingAuthorization": "needs a sign-in",
+    "AuthorizationExpired": "needs a new sign-in",
+    "ConnectionFailed": "failed its last check",
+    "NeedsRevalidation": "needs a review, since its App has changed",
+    "CleanupPending": "is being removed",
+    "Restricted": "is to an App that this deployment blocks",
+    "PendingConfiguration": "lacks a setting",
+}
+
+
 @dataclass(slots=True, repr=False)
 class CheckedCall:
     saved: SavedCall
@@ -107,7 +119,7 @@ def why_unusable(connection: Connection) -> tuple[str, str]:
     """A failure's category, and what the model is told."""
     state = to_pascal(connection.availability.WhichOneof("tag") or "")
     category = "AppRestricted" if state == "Restricted" else "ConnectionUnavailable"
-    why = f"is {state}" if connection.enabled else "is turned off"
+    why = "is turned off" if state == "Available" else _UNUSABLE.get(state, "cannot be used")
     return (
         category,
         f'The connection "{connection.name}" {why}, so nothing was sent. Only the user can change that.',

@@ -7,7 +7,7 @@ from openbot.errors import AppOperationConflict, InvalidInput, Unavailable
 from openbot_operations.calls import ids, rounds
 from openbot_operations.calls.entry import NewCall
 from openbot_operations.calls.state import CallState
-from openbot_operations.calls.waits import _EVENTS_OF_A_STRAIGHT_CALL as EVENTS_OF_A_STRAIGHT_CALL
+from openbot_operations.calls.waits import EVENTS_OF_A_STRAIGHT_CALL
 from openbot_operations.core import Core
 from openbot_operations.mcp import views
 from openbot_operations.mcp.menu import Menu
