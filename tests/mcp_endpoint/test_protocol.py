@@ -1,6 +1,8 @@
 """The endpoint itself: who may use it, and what it does with a bad request."""
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from tests.mcp_endpoint.agent import LEGACY, MODERN, Agent
 
@@ -88,3 +90,25 @@ def test_the_rest_of_a_2025_session(user):
     assert agent.result("resources/list") == {"resources": []}
     assert user.http.delete("/mcp", headers=agent.headers).status_code == 200
     assert user.http.get("/mcp").status_code == 405
+
+
+METHODS = ["initialize", "tools/list", "tools/call", "resources/read", "server/discover"]
+PARAMS = ["name", "uri", "arguments", "requestState", "inputResponses", "capabilities", "protocolVersion"]
+scalars = (
+    st.none() | st.booleans() | st.integers() | st.sampled_from(["", "\0", "ui://a/b", "openbot_app_access"])
+)
+values = (
+    scalars | st.lists(scalars, max_size=2) | st.dictionaries(st.sampled_from(["elicitation", "a"]), scalars)
+)
+
+
+@settings(max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.sampled_from(METHODS),
+    st.dictionaries(st.sampled_from(PARAMS), values),
+    st.dictionaries(st.sampled_from(["progressToken", "openbot/commandKey"]), values),
+)
+def test_no_params_make_the_hub_fail(agent, method, params, meta):
+    body, headers = agent.prepare(method, {**params, "_meta": meta})
+    response = agent.post(body, {name: value.replace("\0", "") for name, value in headers.items()})
+    assert response.status_code < 500 and "InternalError" not in response.text

@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from openbot_cli.cluster.programs import free_port, openbot_serve
 from tests.mcp_endpoint.agent import LEGACY, MODERN, QUESTIONS, Agent, accept, allow_everything, text_of
 from tests.support.connections import connect
 from tests.support.mock_app import form, link
+from tests.support.users import User
 
 both_app_eras = pytest.mark.parametrize("era", ["2026", "2025"])
 
@@ -95,3 +97,23 @@ def test_a_client_that_cannot_ask_gets_a_link(hub, user, allowed, agent):
         "POST", f"/v1/app-operations/{operation_id}/inputs", round=1, responses={"answer": accept(label="x")}
     )
     assert json.loads(text_of(agent.call(ask))) == accept(label="x")
+
+
+@pytest.mark.cluster_only
+def test_another_gateway_takes_the_answer(hub, user, allowed, tmp_path):
+    second = openbot_serve(["gateway"], free_port(), tmp_path / "gateway.log", hub.cluster.env)
+    try:
+        second.start()
+        elsewhere = User(f"http://127.0.0.1:{second.port}", user.token)
+        older = Agent(user, LEGACY, QUESTIONS)
+        ask = older.tool("ask")
+        with older.open("tools/call", {"name": ask}) as messages:
+            older.user = elsewhere
+            respond(older, next(messages), result=accept(label="x"))
+            assert json.loads(text_of(next(messages)["result"])) == accept(label="x")
+
+        state = Agent(user, MODERN, QUESTIONS).call(ask)["requestState"]
+        done = Agent(elsewhere).call(ask, requestState=state, inputResponses={"answer": accept(label="y")})
+        assert json.loads(text_of(done)) == accept(label="y")
+    finally:
+        second.kill()

@@ -7,9 +7,10 @@ from weakref import WeakKeyDictionary
 
 from openbot.errors import Unavailable
 from openbot_operations.core import Core
-from openbot_operations.mcp.views import callable_by_views, hub_uri, view_connection, view_uri
+from openbot_operations.mcp.views import callable_by_views, hub_uri, view_connection
 from openbot_operations.tools.catalog import Toolset
 from openbot_operations.tools.tool import Tool
+from openbot_operations.views.resources import view_uri
 from openbot_protocol import jsontext
 from openbot_protocol.wire import Json, as_object
 from openbot_protos.common.v1.common_pb2 import Caller

@@ -110,7 +110,7 @@ class Mcp(Servicer, serves="openbot.operations.v1.McpService"):
     async def _described(self, state: CallState, follow: bool, after: int) -> pb.McpCall:
         execution = state.execution
         call = pb.McpCall(
-            execution_id=execution.id, operation_id=state.operation_id, sequence=execution.sequence
+            execution_id=execution.id, operation_id=state.operation_id or "", sequence=execution.sequence
         )
         if follow and not (execution.ended and execution.sequence <= EVENTS_OF_A_STRAIGHT_CALL):
             await self._add_progress(call, after)

@@ -10,16 +10,10 @@ from weakref import WeakKeyDictionary
 from openbot_operations.calls.checking import ToolKey
 from openbot_operations.tools.catalog import Toolset
 from openbot_operations.tools.tool import Tool
-from openbot_protocol.wire import Json, as_object
+from openbot_operations.views.resources import view_uri
 
 _SCHEME = "ui://"
 _view_connections: WeakKeyDictionary[Toolset, str | None] = WeakKeyDictionary()
-
-
-def view_uri(tool: Json) -> str | None:
-    meta = as_object(tool.get("_meta"))
-    uri = as_object(meta.get("ui")).get("resourceUri") or meta.get("ui/resourceUri")
-    return uri if isinstance(uri, str) and uri.startswith(_SCHEME) else None
 
 
 def hub_uri(connection_id: str, own_uri: str) -> str:
