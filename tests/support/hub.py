@@ -65,6 +65,11 @@ class Hub:
         else:
             start_all(self.programs)
 
+    def set_env(self, **env):
+        """For the next start."""
+        for program in self.programs:
+            program.options["env"].update(env)
+
     def new_user(self, role="member", organization=None):
         body = {"name": "Tester", "organization": organization or key(), "role": role}
         made = self.admin.post("/v1/platform/users", body)

@@ -38,7 +38,7 @@ class Program:
         self.port = port
         self.log = log
         self.options = options
-        self._command = [str(part) for part in command]
+        self.command = [str(part) for part in command]
         self._ready = ready.encode()
         self._process: subprocess.Popen[bytes] | None = None
         self._log_start = 0
@@ -56,7 +56,7 @@ class Program:
         with self.log.open("ab") as log:
             self._log_start = log.tell()
             self._process = subprocess.Popen(
-                self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self.options
+                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self.options
             )
 
     def is_ready(self) -> bool:
