@@ -32,7 +32,7 @@ def to_message(source: BaseModel | Mapping[str, Any], message: type[M], /, **mor
     """`more` adds fields that the source lacks, such as the caller or a path's id."""
     descriptor: Any = message.DESCRIPTOR
     try:
-        return message(**_arguments({**dict(source), **more}, descriptor))
+        return message(**_arguments({**_fields(source), **more}, descriptor))
     except ValueError as error:
         if "out of range" not in str(error):
             raise
@@ -104,6 +104,11 @@ def _public_item(value: Any, field: FieldDescriptor) -> Any:
     return value
 
 
+def _fields(source: BaseModel | Mapping[str, Any]) -> Mapping[str, Any]:
+    # Without `iter`, a model with a field named `keys` would be taken for a mapping.
+    return dict(iter(source)) if isinstance(source, BaseModel) else source
+
+
 def _arguments(values: Mapping[str, Any], descriptor: Descriptor) -> dict[str, Any]:
     arguments: dict[str, Any] = {}
     for field in descriptor.fields:
@@ -129,7 +134,7 @@ def _wire_item(value: Any, field: FieldDescriptor) -> Any:
         return value
     if nested := field.message_type:
         only = nested.fields[0].name.removesuffix("_json") if is_unwrapped(nested) else None
-        return _arguments({only: value} if only else dict(value), nested)
+        return _arguments({only: value} if only else _fields(value), nested)
     if field.enum_type:
         return numbers(field.enum_type)[value]
     return dumps(value) if field.name.endswith("_json") else value

@@ -25,6 +25,7 @@ def configure_logs() -> None:
     handler.addFilter(_drop_arguments)
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(foreign_pre_chain=shared, processor=render))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
 
 
 def _drop_arguments(record: logging.LogRecord) -> bool:

@@ -87,7 +87,7 @@ def test_one_trace_runs_from_the_gateway_through_an_approval_to_the_app(hub, use
     del user.http.headers["traceparent"]
     assert approve(user, waiting)["status"] == "completed"
 
-    assert trace_id in app.seen("echo")[0].json["params"]["_meta"]["traceparent"]
+    assert trace_id in app.seen("echo")[0].params["_meta"]["traceparent"]
     path = {"/v1/chats/{chatId}/tool-calls", "CallTool", "app.call"}
     eventually(lambda: path <= spans_of(collector, trace_id))
     assert not any(private.encode() in body for body in collector.exports)

@@ -58,6 +58,6 @@ def error_from_json(body: dict[str, Any]) -> OpenBotError:
     error = _BY_TAG.get(body["_tag"])
     if error is None:
         return OpenBotError(message=body["message"])
-    fields = dict(body_model(error).model_validate(body))
+    fields = dict(iter(body_model(error).model_validate(body)))
     del fields["tag"]
     return error(**fields)

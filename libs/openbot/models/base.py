@@ -54,6 +54,8 @@ class Receipt(Model):
 
 
 class Page(Model, Generic[T]):
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[T]
     next_cursor: str | None = None
 
