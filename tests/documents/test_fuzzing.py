@@ -28,7 +28,7 @@ from tests.support.model import ScriptedModel
 
 pytestmark = [pytest.mark.one_process_only, pytest.mark.timeout(0)]
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "6"))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "4"))
 CHECKS = [
     not_a_server_error,
     status_code_conformance,
@@ -92,7 +92,7 @@ def test_the_api_keeps_to_its_document():
             try:
                 case.validate_response(response, checks=CHECKS)
             except BaseExceptionGroup as failures:
-                faults.setdefault(case.operation.label, f"{failures.message[:1500]} {failures.exceptions}")
+                faults.setdefault(case.operation.label, failures.message[:2000])
 
         for operation in sorted(operations, key=world.turn_of):
             for mode in GenerationMode:

@@ -16,6 +16,7 @@ import pytest
 from openbot import OpenBot, errors
 from openbot.client.modes import Resource, iterator, method
 from openbot.models.drafts import AppsFile, ConnectionDraft
+from openbot.models.settings import CodeMode
 
 pytestmark = pytest.mark.one_process_only
 
@@ -28,6 +29,7 @@ SAMPLES = {
     float: 1,
     bool: True,
     object: {"id": "1", "name": "x", "input": {}, "function": {"name": "x"}},
+    CodeMode: CodeMode(enabled=True),
     AppsFile: AppsFile(format="openbot-apps-v1", apps=[]),
     ConnectionDraft: ConnectionDraft(
         id=ID, revision=0, expires_at=0, discovery={"_tag": "Single", "candidate": CANDIDATE}

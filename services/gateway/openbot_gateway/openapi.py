@@ -39,9 +39,9 @@ def _finished(document: Json) -> Json:
     schemas = document["components"]["schemas"]
     for name in _FASTAPI_ERRORS:
         del schemas[name]
-    for methods in document["paths"].values():
+    for path, methods in document["paths"].items():
         for operation in methods.values():
-            _finish_operation(operation)
+            _finish_operation(path, operation)
     _describe_streams(document)
     _rename_pages(document)
     _drop_made_up_titles(document)
@@ -54,12 +54,12 @@ def _finished(document: Json) -> Json:
     return document
 
 
-def _finish_operation(operation: Json) -> None:
+def _finish_operation(path: str, operation: Json) -> None:
     operation["summary"] = operation["summary"].capitalize()
     # Every route is declared with the common errors, though some cannot give them.
     impossible = {"HTTPValidationError"}
-    if "security" not in operation:
-        operation["security"] = []
+    # The routes under /auth check their cookie by themselves.
+    if not operation.setdefault("security", []) and not path.startswith("/auth/"):
         impossible |= {"AuthenticationRequired", "Forbidden"}
     if "requestBody" not in operation:
         impossible.add("TooLarge")
@@ -81,14 +81,20 @@ def _finish_operation(operation: Json) -> None:
 
 
 def _describe_streams(document: Json) -> None:
-    """OpenAPI 3.1 has no word for the events of a stream, so they are named in an extension."""
+    """The schema of a stream is that of each of its events."""
     schemas = document["components"]["schemas"]
     event = TypeAdapter(UserEvent).json_schema(mode="serialization", ref_template=_SCHEMAS + "{model}")
     schemas.update(event.pop("$defs"), UserEvent=event)
     for path, name in _STREAMS.items():
         response = document["paths"][path]["get"]["responses"]["200"]
         response["description"] = f"Server-sent events. The `data` of each is one `{name}`, as JSON."
-        response["content"]["text/event-stream"]["x-event-schema"] = {"$ref": _SCHEMAS + name}
+        data = {
+            "type": "string",
+            "contentMediaType": "application/json",
+            "contentSchema": {"$ref": _SCHEMAS + name},
+        }
+        fields = {"id": {"type": "string"}, "data": data}
+        response["content"]["text/event-stream"]["schema"] = {"type": "object", "properties": fields}
 
 
 def _rename_pages(document: Json) -> None:

@@ -1,10 +1,11 @@
 """Chats, and Turns with the hub's own model."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 
 from openbot.client.calls import route
 from openbot.client.modes import M, Resource, iterator, method
 from openbot.client.pending import Pending, submit
+from openbot.models.base import Page
 from openbot.models.chats import Chat, ChatItem
 from openbot.models.code_runs import CodeRun
 from openbot.models.executions import Execution
@@ -39,10 +40,10 @@ class Chats(Resource[M]):
         call = route("POST /v1/chats/{}/messages", chat_id).command(command_key, input=text)
         return await submit(self._session, call, Execution)
 
-    @iterator
-    def turns(self, chat_id: str) -> AsyncGenerator[Execution]:
+    @method
+    async def turns(self, chat_id: str) -> Sequence[Execution]:
         """The Chat's queue: the running Turn, and then those that wait."""
-        return self._session.items(route("GET /v1/chats/{}/turns", chat_id), Execution)
+        return (await self._session.fetch(route("GET /v1/chats/{}/turns", chat_id), Page[Execution])).items
 
 
 class CodeRuns(Resource[M]):
