@@ -3,6 +3,7 @@
 import pytest
 
 from tests.index.publishers import DETAILS, Published, connected, enlist, recheck, results, state
+from tests.support.calls import add_rule, new_chat, tool_name, tools
 from tests.support.connections import availability, connect, creation, draft_of, manual_creation, path_of
 from tests.support.users import eventually, key
 
@@ -53,3 +54,27 @@ def test_other_ways_to_the_same_endpoint_become_restricted_too(user, site, app, 
     )
     restrict(app.card_url)
     eventually(lambda: availability(user, manual) == availability(user, under_another_url) == "Restricted")
+
+
+def test_a_connection_in_use_stops_on_every_node_and_comes_back(user, site, app, restrict):
+    connection, chat = connected(user, app, verify=True), new_chat(user)
+    add_rule(user, connection)
+    tool = tool_name(user, chat, "echo")
+
+    def outcomes():
+        """Calls take turns among the replicas, so each of them answers some."""
+        body = {"name": tool, "arguments": {}}
+        path = f"/v1/chats/{chat}/tool-calls?wait=30"
+        return {
+            user.http.post(path, json={**body, "commandKey": key()}).json().get("status") for _ in range(4)
+        }
+
+    assert outcomes() == {"completed"}
+    restrict(app.card_url)
+    eventually(lambda: "completed" not in outcomes(), seconds=10)
+    sent = len(site.calls())
+    assert "completed" not in outcomes() and len(site.calls()) == sent
+    assert availability(user, connection) == "Restricted"
+    eventually(lambda: tool not in [each["name"] for each in tools(user, chat)])
+    restrict()
+    eventually(lambda: outcomes() == {"completed"})
