@@ -13,6 +13,7 @@ from openbot_index.storage import entries
 from openbot_index.tables import RestrictedCardRow, card_id
 from openbot_protocol import jsontext
 from openbot_protocol.discovery import DiscoveryError, Endpoint, parse_card, read_card
+from openbot_protos.common.v1.common_pb2 import AppRestriction
 from openbot_protos.index.v1 import restrictions_pb2 as pb
 from openbot_runtime.database import Tx
 from openbot_runtime.ids import now
@@ -22,6 +23,11 @@ from openbot_runtime.rpc import Servicer
 REFRESH_SECONDS = 60
 MAX_ENDPOINTS = 128
 _READ_AGAIN_MS = 3600 * 1000
+
+
+def explain(restriction: AppRestriction) -> str:
+    reason = restriction.reason.rstrip(".")
+    return f"This deployment blocks the App: {reason}. To appeal, see {restriction.appeal_url}"
 
 
 class Restrictions(Servicer, serves="openbot.index.v1.RestrictionService"):

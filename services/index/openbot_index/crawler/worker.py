@@ -12,6 +12,7 @@ from yarl import URL
 from openbot_index.crawler.inspection import Inspection
 from openbot_index.crawler.queue import CHECK_SECONDS, Claim, Queue
 from openbot_index.crawler.verdicts import NotIndexed
+from openbot_index.restrictions import explain
 from openbot_index.storage import entries
 from openbot_index.tables import CheckRow
 from openbot_protocol.discovery.addresses import is_loopback
@@ -88,8 +89,7 @@ class Crawler:
         try:
             async with asyncio.timeout(CHECK_SECONDS):
                 if restriction := await self._node.directory.restriction(claim.card_url):
-                    message = f"This deployment blocks the App: {restriction.reason} Appeal at {restriction.appeal_url}"
-                    return NotIndexed("Restricted", message)
+                    return NotIndexed("Restricted", explain(restriction))
                 return await inspection.run()
         except NotIndexed as verdict:
             return verdict

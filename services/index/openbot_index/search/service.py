@@ -15,6 +15,7 @@ from openbot.models.index import (
     SourceIssue,
 )
 from openbot_index.card_urls import parse_card_url
+from openbot_index.restrictions import explain
 from openbot_index.search.batches import Batch, Source, SourceFailed, merge
 from openbot_index.search.cursors import Cursor
 from openbot_index.search.local import LocalSource
@@ -69,7 +70,7 @@ class Search(Servicer, serves="openbot.index.v1.SearchService"):
         card_url, sources = parse_card_url(request.card_url), self._chosen(request.source)
         if restriction := await self._directory.restriction(card_url):
             raise IndexRestricted(
-                message="This deployment blocks the App. `restriction` says why, and where to appeal.",
+                message=explain(restriction),
                 restriction=to_model(restriction, AppRestriction),
             )
         answers, issues = await self._ask({key: source.get(card_url) for key, source in sources.items()})
