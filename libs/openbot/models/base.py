@@ -40,7 +40,7 @@ class Model(BaseModel):
 class Input(Model):
     """A request body. A misspelt field is refused, since ignoring it could widen a Rule."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=False)
 
 
 class Command(Input):

@@ -7,15 +7,18 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
 
 from openbot_gateway import openapi, routes
-from openbot_gateway.errors import routing_error
+from openbot_gateway.call_lane import CallLane
+from openbot_gateway.errors import routing_error, with_error_schemas
+from openbot_gateway.observing import Observed
 from openbot_gateway.view_sandbox import Sandbox
 from openbot_runtime.host import Host
 
 
-def create_app(host: Host) -> FastAPI:
-    app = FastAPI(
+def create_app(host: Host) -> ASGIApp:
+    api = FastAPI(
         title="OpenBot Apps",
         version=version("openbot-apps"),
         docs_url=None,
@@ -23,18 +26,23 @@ def create_app(host: Host) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
         exception_handlers={HTTPException: routing_error},
     )
-    app.state.host = host
-    app.state.sandbox = Sandbox(host.settings)
+    api.state.host = host
+    api.state.sandbox = Sandbox(host.settings)
     for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
-        app.include_router(importlib.import_module(module.name).router)
-    openapi.install(app)
+        # `include_router` would build every route a second time, during the first request.
+        api.routes.extend(importlib.import_module(module.name).router.routes)
+    draft = api.openapi
+    api.openapi = lambda: with_error_schemas(draft())  # type: ignore[method-assign]
+    openapi.install(api)
+
+    app: ASGIApp = CallLane(api, host)
     if host.settings.client_origins:
         # Without credentials: a client origin calls with bearer tokens, never with the hub's cookie.
-        app.add_middleware(
-            CORSMiddleware,
+        app = CORSMiddleware(
+            app,
             allow_origins=host.settings.client_origins,
             allow_methods=["*"],
             allow_headers=["*"],
             expose_headers=["ETag", "Mcp-Session-Id", "Retry-After"],
         )
-    return app
+    return Observed(app)

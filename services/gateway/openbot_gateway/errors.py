@@ -1,15 +1,13 @@
 """The one place where an error becomes an HTTP reply, and its entry in the OpenAPI document."""
 
-import operator
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import reduce
-from typing import Annotated, Any
+from typing import Any
 
 import structlog
 from fastapi.exceptions import RequestValidationError
-from pydantic import Field
+from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -27,6 +25,8 @@ from openbot_runtime.ids import owned_id
 log = structlog.get_logger()
 
 _MOST_ISSUES = 20
+_SCHEMAS = "#/components/schemas/"
+_DECLARED: set[type[OpenBotError]] = set()
 _EVERYWHERE: tuple[type[OpenBotError], ...] = (
     errors.InvalidInput,
     errors.AuthenticationRequired,
@@ -47,11 +47,25 @@ def raises(*own: type[OpenBotError]) -> dict[int | str, dict[str, Any]]:
 
 
 def _documented(alike: list[type[OpenBotError]]) -> dict[str, Any]:
-    body: Any = reduce(operator.or_, map(body_model, alike))
+    """Only references: given models, FastAPI would spend a second of start-up on validators for them."""
+    _DECLARED.update(alike)
+    places = {error.__name__: _SCHEMAS + error.__name__ for error in alike}
+    bodies = [{"$ref": place} for place in places.values()]
+    union = {"oneOf": bodies, "discriminator": {"propertyName": "_tag", "mapping": places}}
     return {
-        "model": Annotated[body, Field(discriminator="tag")] if len(alike) > 1 else body,
+        "content": {"application/json": {"schema": union if len(alike) > 1 else bodies[0]}},
         "description": " ".join(f"`{error.__name__}`: {error.__doc__}" for error in alike),
     }
+
+
+def with_error_schemas(document: dict[str, Any]) -> dict[str, Any]:
+    _, found = models_json_schema(
+        [(body_model(error), "serialization") for error in _DECLARED], ref_template=_SCHEMAS + "{model}"
+    )
+    document["components"]["schemas"] = dict(
+        sorted((found["$defs"] | document["components"]["schemas"]).items())
+    )
+    return document
 
 
 def error_response(error: OpenBotError) -> Response:

@@ -11,6 +11,8 @@ from starlette.datastructures import MutableHeaders
 from openbot_gateway.bodies import parse_body, read_body
 from openbot_gateway.errors import error_response, public_error, raises
 
+PRIVATE_HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
+
 
 class _JsonRequest(Request):
     """Every body is JSON, also when `curl -d` has labelled it as a form."""
@@ -35,8 +37,8 @@ class _Route(APIRoute):
                 response = await handle(request)
             except Exception as error:
                 response = error_response(await public_error(request.app.state.host, error))
-            response.headers.setdefault("Cache-Control", "no-store")
-            response.headers.setdefault("X-Content-Type-Options", "nosniff")
+            given = {name for name, _ in response.raw_headers}
+            response.raw_headers += (header for header in PRIVATE_HEADERS if header[0] not in given)
             return response
 
         return guarded

@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 import uvicorn
 
 from openbot_gateway.app import create_app
-from openbot_gateway.observing import Observed
 from openbot_runtime.host import Host
 
 
@@ -21,7 +20,7 @@ class _Server(uvicorn.Server):
 @asynccontextmanager
 async def serving_http(host: Host, listener: socket.socket) -> AsyncIterator[None]:
     config = uvicorn.Config(
-        Observed(create_app(host)),
+        create_app(host),
         http="httptools",
         ws="none",
         lifespan="off",
