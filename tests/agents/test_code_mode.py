@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from tests.agents.helpers import act, open_view, pending_request
+from tests.agents.helpers import pending_request
 from tests.support.calls import add_rule, approve, call, deny, items, text_of, tool_name, tools
 from tests.support.connections import connect
 from tests.support.users import WAIT
@@ -30,9 +30,8 @@ def connection(user, app):
 
     app.add_tool("double", double, inputSchema=NUMBER, outputSchema=NUMBER)
     app.add_tool("send")
-    app.add_view("board")
     connection = connect(user, app, name="Work")
-    for tool in ("double", "echo", "board"):
+    for tool in ("double", "echo"):
         add_rule(user, connection, tool)
     return connection
 
@@ -96,7 +95,6 @@ def test_gathered_calls_run_at_once(user, chat, app, connection):
 def test_a_program_goes_on_after_an_approval_and_a_crash_and_repeats_no_call(
     hub, user, chat, app, connection
 ):
-    view = open_view(user, chat)
     code = """
 import random
 secret = random.randint(0, 10**9)
@@ -111,10 +109,9 @@ last["n"] == secret * 4
 
     assert approve(user, state)["reason"] == "To pass it on"
     assert record_of(user, state)["result"] is True
-    assert [seen.params["name"] for seen in app.calls()] == ["board", "double", "send", "double"]
+    assert [seen.params["name"] for seen in app.calls()] == ["double", "send", "double"]
     notices = [item for item in items(user, chat) if item["_tag"] == "Notice"]
     assert [notice["executionId"] for notice in notices] == [state["executionId"]]
-    assert user.settled(act(user, view, name="echo")["executionId"])["status"] == "completed"
 
 
 def test_a_failed_call_raises_in_the_program(user, chat, app, connection):
@@ -164,7 +161,7 @@ def test_the_hub_keeps_serving_during_an_endless_loop(hub, user, chat):
         ("import socket", "no files, no network"),
         ("def f(:", "SyntaxError"),
         ("x = [1]\nfor _ in range(80):\n    x = [x, x]\nx", "100,000 parts"),
-        ("'x' * 2_000_000", "over 1,048,576 bytes"),
+        ("'x' * 2_000_000", "1,048,576 bytes"),
         ("await send_mail()", "'send_mail' is not defined"),
         ("await call_tool('openbot_run_code', {'code': '1'})", "no App tool has this name"),
     ],

@@ -1,12 +1,14 @@
 import base64
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from tests.agents.helpers import act, bodies, open_view, pending_request, tell
-from tests.support.calls import add_rule, approve, call, deny, items, new_chat
+from tests.support.calls import add_rule, answer, approve, call, deny, items, new_chat
 from tests.support.connections import change, connect, remove
 from tests.support.mock_app import MockApp
-from tests.support.users import key
+from tests.support.users import eventually, key
 
 CSP = {"connectDomains": ["https://api.example.com", "https://a.example; script-src *"]}
 
@@ -122,6 +124,25 @@ def test_an_action_that_waits_for_approval_blocks_nothing(user, chat, app, view)
     assert all(item["_tag"] != "Notice" for item in items(user, chat))
 
 
+def test_an_action_follows_its_call_through_a_question_and_an_unknown_outcome(
+    user, chat, app, connection, view
+):
+    async def move(call):
+        return (await call.ask())["content"]["label"]
+
+    app.add_tool("move", move, _meta={"ui": {"visibility": ["app"]}})
+    add_rule(user, connection, "move")
+    receipt = act(user, view, name="move")
+    assert user.settled(receipt["executionId"])["waitingFor"] == "input"
+    app.drop_next("move")
+    lost = answer(user, user.get(f"/v1/chats/{chat}/app-operations")["items"][0], {"label": "Up"})
+    assert user.settled(receipt["executionId"])["waitingFor"] == "decision"
+
+    decision = {"attempt": lost["attempt"], "answer": "succeeded"}
+    user.command("POST", f"/v1/executions/{lost['executionId']}/decisions", **decision)
+    assert "confirmed" in result_of(user, receipt)["content"][0]["text"]
+
+
 def test_a_denied_action_fails(user, app, view):
     execution_id = act(user, view, name="move")["executionId"]
     user.settled(execution_id)
@@ -173,3 +194,25 @@ def test_messages_and_context_are_items_where_no_model_reads_them(user, chat, vi
 
     assert tell(user, view, "x" * 20_001, status=413)["_tag"] == "TooLarge"
     assert user.put(context, {"structuredContent": {"x": "x" * 2**20}}, status=413)["_tag"] == "TooLarge"
+
+
+@pytest.mark.one_process_only
+def test_a_view_survives_a_restart_until_it_expires_and_is_swept(hub, user, chat, view):
+    expired, ancient, deleted_chat = open_view(user, chat), open_view(user, chat), new_chat(user)
+    erased = act(user, open_view(user, deleted_chat), "resources/read", uri="notes://7")
+    assert result_of(user, erased)
+    user.delete(f"/v1/chats/{deleted_chat}")
+
+    with hub.killed("operations"), closing(sqlite3.connect(hub.data_dir / "operations.sqlite3")) as db, db:
+        for aged, days in ((expired, 1), (ancient, 9)):
+            db.execute(
+                "UPDATE views SET expires_at = expires_at - ? WHERE id = ?", (days * 86_400_000, aged["id"])
+            )
+        db.execute(
+            "UPDATE executions SET updated_at = updated_at - 61000 WHERE id = ?", (erased["executionId"],)
+        )
+
+    assert read(user, view)["tools"]
+    assert read(user, expired, status=409)["reason"] == "Expired"
+    eventually(lambda: user.http.delete(f"/v1/app-views/{ancient['id']}").status_code == 404)
+    assert bodies(user, erased["executionId"], "Result") == []

@@ -1,5 +1,6 @@
 """The hub's tools for finding Apps and tools. None of them adds an App, signs in or approves anything."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -123,7 +124,8 @@ class HelperTools:
 
     async def _find_tools(self, caller: Caller, arguments: JsonObject) -> JsonObject:
         tools = (await self._catalog.of(caller)).tools()
-        ranked = rank_tools(arguments["query"], [(tool.own_name, tool.description) for tool in tools])
+        texts = [(tool.own_name, tool.description) for tool in tools]
+        ranked = await asyncio.to_thread(rank_tools, arguments["query"], texts)
         return {"tools": [tools[index].entry for index in ranked[:_FOUND]], "matches": len(ranked)}
 
 

@@ -22,6 +22,7 @@ _TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems")
 _TEXTS = ("title", "description", "format")
+_KEPT_AT_THE_TOP: tuple[str, ...] = ("description", "required", "additionalProperties")
 
 
 class BeyondRepair(ValueError):
@@ -164,8 +165,8 @@ def _both(base: Schema, more: Schema) -> Schema:
 def _as_arguments(node: Schema) -> Schema:
     if not _takes_objects(node):
         raise BeyondRepair("Its input schema does not describe an object, so no arguments could fit it.")
-    arguments = {key: node[key] for key in ("description", "required", "additionalProperties") if key in node}
-    arguments = {"type": "object", "properties": node.get("properties", {}), **arguments}
+    arguments: Schema = {"type": "object", "properties": node.get("properties", {})}
+    arguments |= {key: node[key] for key in _KEPT_AT_THE_TOP if key in node}
     branches = [_as_arguments(branch) for branch in node.get("anyOf", ()) if _takes_objects(branch)]
     return _both(_either(branches), arguments) if branches else arguments
 

@@ -13,7 +13,7 @@ from openbot_operations.code_mode import limits
 from openbot_operations.code_mode.sandbox import VERSION, Blocked, Ended, Host, Sandbox
 from openbot_operations.code_mode.signatures import functions_of
 from openbot_operations.code_mode.state import ProgramCall, ProgramState
-from openbot_operations.code_mode.values import plain
+from openbot_operations.code_mode.values import PastLimit, plain
 from openbot_operations.core import Core
 from openbot_operations.result_text import text_of
 from openbot_operations.tools.catalog import Toolset
@@ -74,12 +74,9 @@ class Program:
             raise ValueError("no App tool has this name. openbot_code_api lists the functions.")
         calls = self._state.calls
         if len(calls) >= limits.CALLS:
-            raise ValueError(f"a program may make {limits.CALLS} calls")
+            raise PastLimit(f"A program may make {limits.CALLS} calls.")
         room = limits.ARGUMENT_BYTES - sum(len(call.arguments_json) for call in calls.values())
-        try:
-            arguments_json = jsontext.dumps(plain(arguments, room)).decode()
-        except ValueError as error:
-            raise ValueError(f"the arguments cannot be sent: {error}") from None
+        arguments_json = jsontext.dumps(plain(arguments, "The arguments of this call", room)).decode()
         calls[number] = ProgramCall(name=name, tool=tool.name, arguments_json=arguments_json)
 
     async def _save(self, blocked: Blocked) -> None:

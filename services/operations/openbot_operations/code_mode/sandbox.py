@@ -1,8 +1,7 @@
 """Runs a program in a process of its own, up to the point where it ends or waits for its calls."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakValueDictionary
@@ -10,7 +9,7 @@ from weakref import WeakValueDictionary
 import pydantic_monty as monty
 
 from openbot_operations.code_mode import limits
-from openbot_operations.code_mode.values import plain
+from openbot_operations.code_mode.values import PastLimit, plain
 
 VERSION = monty.__version__
 
@@ -18,10 +17,12 @@ _LIMITS = monty.ResourceLimits(
     max_feed_duration_secs=limits.SECONDS, max_memory=limits.MEMORY_BYTES, max_suspensions=20 * limits.CALLS
 )
 _PROCESSES = 4
-# Monty's own clock is the limit. This ends a process that fails to keep it.
-_KILL_AFTER_SECONDS = 2 * limits.SECONDS
+# Monty's own clock is the limit, but it stands still while values cross to the hub.
+_STOP_AFTER_SECONDS = 2 * limits.SECONDS
+_ABOUT_TIME = f"A program may compute for {limits.SECONDS} seconds. Waiting for calls is free."
 
 Answers = Mapping[int, Any]
+_Begin = Callable[[monty.AsyncMontySession], Awaitable[monty.AsyncSnapshot]]
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Host:
     """All that a program can reach."""
 
     has_function: Callable[[str], bool]
-    # Takes a call's number, name and arguments. What it raises as TypeError or ValueError, the program gets.
+    # Takes a call's number, name and arguments. The program gets its TypeError or ValueError.
     call: Callable[[int, str, tuple[Any, ...], dict[str, Any]], None]
     print: Callable[[str], None]
 
@@ -52,12 +53,10 @@ class Sandbox:
         self._turn_of_user: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def start(self, user_id: str, code: str, host: Host) -> Blocked | Ended:
-        try:
-            async with self._session(user_id) as session:
-                point = await session.feed_start(code, print_callback=lambda _, text: host.print(text))
-                return await _drive(session, point, host)
-        except monty.MontyError as error:
-            return Ended(error=_explain(error))
+        def begin(session: monty.AsyncMontySession) -> Awaitable[monty.AsyncSnapshot]:
+            return session.feed_start(code, print_callback=lambda _, text: host.print(text))
+
+        return await self._run(user_id, begin, host)
 
     async def resume(self, user_id: str, snapshot: bytes, answers: Answers, host: Host) -> Blocked | Ended:
         """An answer that is an exception is raised in the program."""
@@ -65,20 +64,30 @@ class Sandbox:
             number: {"exception": answer} if isinstance(answer, Exception) else {"return_value": answer}
             for number, answer in answers.items()
         }
+
+        async def begin(session: monty.AsyncMontySession) -> monty.AsyncSnapshot:
+            point = await session.load_snapshot(snapshot, print_callback=lambda _, text: host.print(text))
+            assert isinstance(point, monty.AsyncFutureSnapshot)
+            return await point.resume(settled)
+
+        return await self._run(user_id, begin, host)
+
+    async def _run(self, user_id: str, begin: _Begin, host: Host) -> Blocked | Ended:
+        """One process at a time for each user, so that nobody's programs take them all."""
+        turn = self._turn_of_user.setdefault(user_id, asyncio.Lock())
         try:
-            async with self._session(user_id) as session:
-                point = await session.load_snapshot(snapshot, print_callback=lambda _, text: host.print(text))
-                assert isinstance(point, monty.AsyncFutureSnapshot)
-                return await _drive(session, await point.resume(settled), host)
+            async with (
+                turn,
+                self._pool.checkout(limits=_LIMITS, os_policy={"sleep": "zero"}) as session,
+                asyncio.timeout(_STOP_AFTER_SECONDS),
+            ):
+                return await _drive(session, await begin(session), host)
         except monty.MontyError as error:
             return Ended(error=_explain(error))
-
-    @asynccontextmanager
-    async def _session(self, user_id: str) -> AsyncIterator[monty.AsyncMontySession]:
-        """One process at a time for each user, so that nobody's programs keep another's waiting."""
-        turn = self._turn_of_user.setdefault(user_id, asyncio.Lock())
-        async with turn, self._pool.checkout(limits=_LIMITS, os_policy={"sleep": "zero"}) as session:
-            yield session
+        except TimeoutError:
+            return Ended(error=_ABOUT_TIME)
+        except PastLimit as error:
+            return Ended(error=str(error))
 
 
 def new_pool() -> monty.AsyncMonty:
@@ -87,7 +96,7 @@ def new_pool() -> monty.AsyncMonty:
         min_processes=0,
         max_processes=_PROCESSES,
         max_checkouts_per_worker=1,
-        request_timeout=_KILL_AFTER_SECONDS,
+        request_timeout=_STOP_AFTER_SECONDS,
     )
 
 
@@ -101,11 +110,8 @@ async def _drive(session: monty.AsyncMontySession, point: monty.AsyncSnapshot, h
         elif point.is_os_function:
             point = await point.resume_not_handled()
         else:
-            point = await point.resume(_answer(point, host))
-    try:
-        return Ended(plain(point.output, limits.RESULT_BYTES))
-    except ValueError as error:
-        return Ended(error=f"The program's result cannot be returned: {error}")
+            point = await point.resume(await asyncio.to_thread(_answer, point, host))
+    return Ended(await asyncio.to_thread(plain, point.output, "The result", limits.RESULT_BYTES))
 
 
 def _answer(call: monty.AsyncFunctionSnapshot, host: Host) -> monty.ExternalResult:
@@ -138,7 +144,7 @@ def _explain(error: monty.MontyError) -> str:
         text = error.display("type-msg")[: limits.ERROR_CHARS]
     match error.exception():
         case TimeoutError():
-            return f"{text}\nA program may compute for {limits.SECONDS} seconds. Waiting for calls is free."
+            return f"{text}\n{_ABOUT_TIME}"
         case MemoryError():
             return f"{text}\nA program may use {limits.MEMORY_BYTES >> 20} MiB of memory."
         case OSError() | ImportError():

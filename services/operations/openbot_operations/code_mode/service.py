@@ -48,7 +48,7 @@ class CodeRuns(Servicer, serves="openbot.operations.v1.CodeRunService"):
         return pb.CodeRun(
             id=program.id,
             execution_id=program.id,
-            chat_id=program.target,
+            chat_id=ids.chat_of(program),
             code=from_json(saved_call(tx, self._ledger, program.id).arguments_json)["code"],
             status=program.public_status,
             waiting_for=program.waiting_for,

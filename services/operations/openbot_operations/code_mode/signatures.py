@@ -4,6 +4,7 @@ import keyword
 import re
 import unicodedata
 from collections import Counter
+from functools import lru_cache
 from typing import Any
 
 from openbot.models.base import JsonObject
@@ -16,6 +17,7 @@ _LONGEST_NOTE = 600
 _MOST_CHOICES = 30
 
 
+@lru_cache(maxsize=16)
 def functions_of(toolset: Toolset) -> dict[str, Tool]:
     """By readable names. Tools that would share one each get a part of their hash after it."""
     tools = toolset.tools()

@@ -67,8 +67,9 @@ class CodeTools:
     async def _describe(self, run: Run, _: str, arguments: JsonObject) -> Outcome:
         functions = list(functions_of(await self._core.catalog.of(run.caller)).items())
         texts = [(tool.own_name, f"{tool.name} {tool.description}") for _, tool in functions]
-        ranked = rank_tools(arguments.get("query", ""), texts)
-        parts, size = [], 0
+        ranked = await asyncio.to_thread(rank_tools, arguments.get("query", ""), texts)
+        parts: list[str] = []
+        size = 0
         for index in ranked:
             text = signature(*functions[index])
             if parts and size + len(text) > _LONGEST_API:

@@ -12,35 +12,35 @@ _MOST_BITS = 4096
 _DEEPEST = MAX_DEPTH - 8
 
 
-def plain(value: Any, most_bytes: int) -> Any:
-    """Raises ValueError past a limit, and early: lists that share their parts can be vast as JSON."""
+class PastLimit(Exception):
+    """Ends the program, which could otherwise catch it and cost the hub as much again."""
+
+
+def plain(value: Any, name: str, most_bytes: int) -> Any:
+    """Stops early at a limit: lists that share their parts can be vast as JSON."""
     size = parts = 0
 
     def convert(value: Any, depth: int) -> Any:
         nonlocal size, parts
-        parts += 1
+        parts, size = parts + 1, size + 1
         if parts > _MOST_PARTS or depth > _DEEPEST:
-            raise ValueError(f"it has over {_MOST_PARTS:,} parts or {_DEEPEST} levels")
+            raise PastLimit(f"{name} may have {_MOST_PARTS:,} parts and {_DEEPEST} levels.")
         if isinstance(value, dict):
-            return {_key(convert(key, depth)): convert(each, depth + 1) for key, each in value.items()}
+            return {str(convert(key, depth)): convert(each, depth + 1) for key, each in value.items()}
         if isinstance(value, (list, tuple, set, frozenset)):
             return [convert(each, depth + 1) for each in value]
-        scalar = _scalar(value)
+        scalar = _scalar(value, name)
         size += len(str(scalar).encode())
         if size > most_bytes:
-            raise ValueError(f"it is over {most_bytes:,} bytes")
+            raise PastLimit(f"{name} may have {most_bytes:,} bytes.")
         return scalar
 
     return convert(value, 0)
 
 
-def _key(key: Any) -> str:
-    return key if isinstance(key, str) else str(key)
-
-
-def _scalar(value: Any) -> Any:
+def _scalar(value: Any, name: str) -> Any:
     if isinstance(value, int) and value.bit_length() > _MOST_BITS:
-        raise ValueError(f"it has an integer of over {_MOST_BITS} bits")
+        raise PastLimit(f"{name} may have integers of {_MOST_BITS} bits.")
     if isinstance(value, float) and not math.isfinite(value):
         return None
     if value is None or isinstance(value, (str, int, float)):
@@ -49,4 +49,4 @@ def _scalar(value: Any) -> Any:
         return value.isoformat()
     if type(value).__name__ in ("Decimal", "timedelta", "UUID"):
         return str(value)
-    raise ValueError(f"it holds a {type(value).__name__}. Use dicts, lists, strings and numbers")
+    raise PastLimit(f"{name} cannot hold a {type(value).__name__}. Use dicts, lists, strings and numbers.")

@@ -148,11 +148,14 @@ def create_tables() -> None:
         "transcript_entries",
         sa.Column("chat_id", TEXT, nullable=False),
         sa.Column("sequence", INTEGER, nullable=False),
+        sa.Column("turn_id", TEXT, nullable=False),
         sa.Column("chars", INTEGER, nullable=False),
         sa.Column("sealed", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["turn_id"], ["executions.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("chat_id", "sequence"),
     )
+    op.create_index(op.f("ix_transcript_entries_turn_id"), "transcript_entries", ["turn_id"], unique=False)
     op.create_table(
         "turns",
         sa.Column("execution_id", TEXT, nullable=False),

@@ -32,6 +32,7 @@ class TranscriptRow(Table, table=True):
 
     chat_id: str = Field(primary_key=True, foreign_key="chats.id", ondelete="CASCADE")
     sequence: int = Field(primary_key=True)
+    turn_id: str = Field(foreign_key="executions.id", ondelete="CASCADE", index=True)
     chars: int
     sealed: bytes
 

@@ -62,7 +62,8 @@ class Inbox:
         asking = [entry for entry in _unread(tx, chat_id) if entry.starts_turn_as]
         if not asking:
             return None
-        caller = Caller(user_id=user_id, organization_id=organization_id, token_id=asking[-1].starts_turn_as)
+        token_id = asking[-1].starts_turn_as or ""
+        caller = Caller(user_id=user_id, organization_id=organization_id, token_id=token_id)
         for entry in asking:
             entry.starts_turn_as = None
         return self._queue.join(

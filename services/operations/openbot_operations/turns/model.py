@@ -3,6 +3,7 @@
 The operator chose its address, so it does not go through the egress checks that Apps do.
 """
 
+import asyncio
 import re
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ _MOST_REPLY_BYTES = 32 << 20
 _MOST_EVENT_BYTES = 4 << 20
 _QUOTED_BYTES = 4000
 _SILENCE_SECONDS = 300
+_REPLY_SECONDS = 1800
 _ABOUT_LENGTH = re.compile(r"context.(length|size|window)|too long|too many tokens", re.IGNORECASE)
 
 
@@ -71,12 +73,17 @@ class Model:
         body = jsontext.dumps({name: value for name, value in request.items() if value})
         url, headers = self._settings.model_url or "", {"Content-Type": "application/json"}
         try:
-            async with self._http.stream("POST", url, content=body, headers=headers) as response:
+            async with (
+                asyncio.timeout(_REPLY_SECONDS),
+                self._http.stream("POST", url, content=body, headers=headers) as response,
+            ):
                 if not response.is_success:
                     raise await _failure(response)
                 await _read(response, reply)
         except httpx.HTTPError as error:
             raise ModelBusy(f"The model could not be reached: {error!r}") from error
+        except TimeoutError:
+            raise ModelRefused(f"The reply took over {_REPLY_SECONDS} seconds.") from None
         except (ValueError, EgressError) as error:
             raise ModelRefused(f"The reply is not a chat completion: {error}") from error
         if reply.refusal or reply.finish_reason == "content_filter":

@@ -7,10 +7,12 @@ from pydantic_core import from_json
 from sqlmodel import col, func, select
 
 from openbot.models.base import JsonObject
+from openbot_operations.calls.ids import chat_of
 from openbot_operations.tables.agents import TranscriptRow
 from openbot_operations.turns.prompts import OMITTED
 from openbot_protocol.jsontext import dumps
 from openbot_runtime.database import Tx
+from openbot_runtime.ledger import Execution
 from openbot_runtime.sealing import Sealer
 
 _MOST_ENTRIES = 400
@@ -26,10 +28,14 @@ class Transcript:
         last = select(func.max(TranscriptRow.sequence)).where(TranscriptRow.chat_id == chat_id)
         return (tx.exec(last).one() or 0) + 1
 
-    def put(self, tx: Tx, chat_id: str, sequence: int, messages: list[JsonObject]) -> None:
-        text = dumps(messages)
+    def put(self, tx: Tx, turn: Execution, sequence: int, messages: list[JsonObject]) -> None:
+        chat_id, text = chat_of(turn), dumps(messages)
         sealed = self._sealer.seal(text, f"transcript {chat_id} {sequence}")
-        tx.merge(TranscriptRow(chat_id=chat_id, sequence=sequence, chars=len(text.decode()), sealed=sealed))
+        tx.merge(
+            TranscriptRow(
+                chat_id=chat_id, sequence=sequence, turn_id=turn.id, chars=len(text.decode()), sealed=sealed
+            )
+        )
 
     def recent(self, tx: Tx, chat_id: str, opening: int, most_chars: int) -> list[JsonObject]:
         """The newest entries that fit. The very newest and `opening`, which began the Turn, always do."""

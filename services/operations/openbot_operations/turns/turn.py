@@ -11,6 +11,8 @@ from openbot_operations.calls.entry import NewCall
 from openbot_operations.calls.ids import chat_of
 from openbot_operations.child_calls import start_calls
 from openbot_operations.core import Core
+from openbot_operations.tools.builtins import Builtin
+from openbot_operations.tools.tool import Tool
 from openbot_operations.turns import prompts
 from openbot_operations.turns.inbox import Inbox
 from openbot_operations.turns.model import HistoryTooLong, Model, ModelBusy, ModelRefused
@@ -92,7 +94,7 @@ class Turn:
         def record(tx: Tx) -> None:
             self._inbox.remove(tx, unread)
             for entry, message in enumerate(messages, first):
-                self._transcript.put(tx, self._chat_id, entry, [message])
+                self._transcript.put(tx, self._run.execution, entry, [message])
 
         await self._run.save(state=progress.encode(), also=[record])
 
@@ -113,7 +115,7 @@ class Turn:
 
     async def _tools(self) -> list[JsonObject]:
         builtins, toolset = self._core.builtins, await self._core.catalog.of(self._run.caller)
-        offered = [*toolset.tools(), *await builtins.listed()]
+        offered: list[Tool | Builtin] = [*toolset.tools(), *await builtins.listed()]
         size = sum(len(shelf.entries_json) for shelf in toolset.usable)
         if len(offered) > self._settings.model_tool_limit or size > self._progress.room:
             offered = [*await builtins.listed(search=True)]
@@ -180,7 +182,7 @@ class Turn:
 
         def record(tx: Tx) -> None:
             self._inbox.remove_outcomes(tx, self._chat_id, ended)
-            self._transcript.put(tx, self._chat_id, step.entry, step.messages(results))
+            self._transcript.put(tx, self._run.execution, step.entry, step.messages(results))
 
         self._progress.open_step = None
         await run.save(state=self._progress.encode(), also=[record])
@@ -191,7 +193,7 @@ class Turn:
             said = ChatItem.AssistantMessage(text=step.text, turn_id=self._run.id)
             self._core.items.append(tx, self._chat_id, ChatItem(assistant_message=said))
         if step.text.strip() or step.calls:
-            self._transcript.put(tx, self._chat_id, step.entry, step.messages({}))
+            self._transcript.put(tx, self._run.execution, step.entry, step.messages({}))
 
     async def _next_entry(self) -> int:
         return await self._db.read(partial(self._transcript.next_sequence, chat_id=self._chat_id))

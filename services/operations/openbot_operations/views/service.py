@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pydantic_core import from_json
 
 from openbot.errors import TooLarge
+from openbot_operations.calls.ids import chat_of
 from openbot_operations.chats import store
 from openbot_operations.core import Core
 from openbot_operations.result_text import text_of
@@ -17,7 +18,6 @@ from openbot_operations.views.actions import Action, Actions
 from openbot_operations.views.opening import open_view
 from openbot_protocol.jsontext import dumps
 from openbot_protos.common.v1.common_pb2 import Caller
-from openbot_protos.common.v1.executions_pb2 import EventBody as Event
 from openbot_protos.operations.v1 import views_pb2 as pb
 from openbot_protos.operations.v1.chats_pb2 import ChatItem
 from openbot_protos.operations.v1.turns_pb2 import TurnReceipt
@@ -75,9 +75,7 @@ class Views(Servicer, serves="openbot.operations.v1.ViewService"):
         def deliver(tx: Tx, view: LiveView) -> str:
             turn_id = self._inbox.add_message(tx, caller, view.row, view.connection_name, request.text)
             new = ledger.new(self._message, caller, target=view.row.chat_id)
-            completed = Event(completed=Event.Completed())
-            tx.apply(ledger.accepting(new, (turn_id or "").encode(), completed, status="completed").steps)
-            return new.id
+            return ledger.add(tx, new, (turn_id or "").encode())
 
         receipt = await self._accept(caller, request.view_id, Command.of(request, request.view_id), deliver)
         if turn_id := await self._db.read(lambda tx: ledger.payload(tx, receipt.execution_id, "input")):
@@ -130,7 +128,7 @@ class Views(Servicer, serves="openbot.operations.v1.ViewService"):
 
             receipt = await self._ledger.commands.accept(command, while_open)
         execution = await self._ledger.settled(caller, receipt.execution_id, 0)
-        return TurnReceipt(execution_id=execution.id, command_key=command.key, chat=execution.target)
+        return TurnReceipt(execution_id=execution.id, command_key=command.key, chat=chat_of(execution))
 
 
 async def _delivered(run: Run) -> Outcome:
