@@ -1,0 +1,13 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: openbot
+spec:
+  template:
+    spec:
+      containers:
+        - name: openbot
+          env:
+            - {name: OPENBOT_DATABASE_URL, $patch: delete}
+          readinessProbe: {grpc: null, httpGet: {path: /readyz, port: main}}
+          livenessProbe: {grpc: null, httpGet: {path: /healthz, port: main}}
