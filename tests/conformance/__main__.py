@@ -26,6 +26,8 @@ def main(options):
     runs = [options] if options else [["--requirements", revision] for revision in REVISIONS]
     with Hub(env={"OPENBOT_CLIENT_METADATA_URL": METADATA_URL, "OPENBOT_LEASE_SECONDS": "15"}) as hub:
         results = [passes(hub, each) for each in runs]
+    for each, passed in zip(runs, results, strict=True):
+        print(f"{'Passed' if passed else 'FAILED'}: {shlex.join(each)}")
     return 0 if all(results) else 1
 
 

@@ -77,7 +77,10 @@ class Session:
                 self.user.run("POST", f"{self.path}/verify")
             elif state["_tag"] == "NeedsRevalidation":
                 self.user.run("PUT", f"{self.path}/manual", revision=revision, **self.setup)
-            elif state["_tag"] in ("PendingAuthorization", "AuthorizationExpired") and self.sign_ins < MOST_SIGN_INS:
+            elif (
+                state["_tag"] in ("PendingAuthorization", "AuthorizationExpired")
+                and self.sign_ins < MOST_SIGN_INS
+            ):
                 self.sign_in(revision)
             else:
                 sys.exit(f"The connection is {state}")
@@ -90,7 +93,9 @@ class Session:
         problem = begun["problem"]
         if problem and problem["reason"] == "ClientRegistrationRequired" and "client_secret" in CONTEXT:
             client = {"clientId": CONTEXT["client_id"], "clientSecret": CONTEXT["client_secret"]}
-            self.admin.send("PATCH", "/v1/platform/settings", oauthClients=[{"issuer": problem["issuer"], **client}])
+            self.admin.send(
+                "PATCH", "/v1/platform/settings", oauthClients=[{"issuer": problem["issuer"], **client}]
+            )
             return
         if problem:
             sys.exit(problem["message"])
@@ -98,7 +103,9 @@ class Session:
         back = urlsplit(visit(visit(begun["result"]["authorizationUrl"])))
         if problem := self.user.get(flow)["problem"]:
             sys.exit(problem["message"])
-        finished = self.user.run("POST", f"{flow}/complete", actions, proof=parse_qs(back.fragment)["proof"][0])
+        finished = self.user.run(
+            "POST", f"{flow}/complete", actions, proof=parse_qs(back.fragment)["proof"][0]
+        )
         if finished["problem"]:
             sys.exit(finished["problem"]["message"])
 
@@ -115,7 +122,9 @@ class Session:
                 self.call(tool, {name: value for name, value in arguments.items() if value is not None})
 
     def call(self, tool, arguments):
-        state = self.user.command("POST", f"{self.chat}/tool-calls?wait=60", name=tool["name"], arguments=arguments)
+        state = self.user.command(
+            "POST", f"{self.chat}/tool-calls?wait=60", name=tool["name"], arguments=arguments
+        )
         if state["status"] == "waiting":
             state = self.answer(f"/v1/app-operations/{state['operationId']}")
         print(tool["app"]["name"], json.dumps(state))
@@ -127,7 +136,10 @@ class Session:
         while (operation := self.user.get(f"{path}?wait=60"))["status"] == "waiting":
             asked = operation["result"]
             responses = {
-                key: {"action": "accept", "content": samples_for(question["params"]["requestedSchema"], answer=True)}
+                key: {
+                    "action": "accept",
+                    "content": samples_for(question["params"]["requestedSchema"], answer=True),
+                }
                 for key, question in asked["request"].items()
             }
             self.user.command("POST", f"{path}/inputs", round=asked["round"], responses=responses)

@@ -80,6 +80,7 @@ class Credentials(Servicer, serves="openbot.authz.v1.AppCredentialService"):
             row = self._sign_ins.lock(tx, key)
             self._sign_ins.end(tx, row)
             row.sealed_registration = None
+            row.removed_at = now() if request.reason == pb.FORGET_REASON_REMOVAL else None
             if request.reason != pb.FORGET_REASON_SIGN_OUT:
                 row.sealed_provider, row.provider_changed = None, False
             self._cleanups.credit(tx, request.execution_id, self._cleanups.unended(tx, key))

@@ -68,6 +68,7 @@ class Refresh:
 
     def _land(self, tx: Tx, execution: Execution, grant: Grant) -> None:
         row = self._sign_ins.lock(tx, execution.target or "")
+        row.organization_id = execution.organization_id
         if row.refresh_id == execution.id:
             cleanup_ids = self._sign_ins.retire_grant(tx, row)
             self._sign_ins.install(tx, row, grant)

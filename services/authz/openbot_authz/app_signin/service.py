@@ -39,6 +39,7 @@ def assemble_app_sign_in(node: Node, platform: Settings) -> list[Servicer]:
     sign_ins = SignIns(context, flows, cleanups)
     refresh = Refresh(context, sign_ins, cleanups)
     node.tasks.every(min(_SWEEP_SECONDS, context.flow_seconds / 4), flows.sweep)
+    node.tasks.every(_SWEEP_SECONDS, sign_ins.sweep)
     return [
         Authorizations(context, sign_ins, flows, refresh, cleanups),
         Credentials(context, sign_ins, refresh, cleanups),

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from sqlmodel import col, delete
+
 from openbot_authz.app_signin.cleanups import Cleanups
 from openbot_authz.app_signin.context import Context
 from openbot_authz.app_signin.flows import Flows
@@ -12,9 +14,11 @@ from openbot_runtime.database import Tx
 from openbot_runtime.ids import now
 from openbot_runtime.scopes.hints import SIGN_IN_CHANGED
 
+_KEPT_AFTER_REMOVAL_MS = 3600 * 1000
+
 
 def key_of(user_id: str, connection_id: str) -> str:
-    """The user is part of it, since users choose the ids of manual connections."""
+    """The user is part of it, so that no request can reach another user's sign-in."""
     return f"{user_id} {connection_id}"
 
 
@@ -107,6 +111,11 @@ class SignIns:
         for execution_id in filter(None, work):
             self._supersede(tx, execution_id)
         return cleanup_ids
+
+    async def sweep(self) -> None:
+        """Deletes what is left of removed connections, once no begin can still be on its way."""
+        is_old = col(SignInRow.removed_at) <= now() - _KEPT_AFTER_REMOVAL_MS
+        await self._node.db.write(lambda tx: tx.exec(delete(SignInRow).where(is_old)))
 
     def _supersede(self, tx: Tx, execution_id: str) -> None:
         # What a node holds finds out by itself. Locking it here would be against the lock order.

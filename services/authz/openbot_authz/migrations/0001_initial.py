@@ -56,6 +56,7 @@ def create_tables() -> None:
         sa.Column("user_id", TEXT, nullable=False),
         sa.Column("organization_id", TEXT, nullable=False),
         sa.Column("epoch", INTEGER, nullable=False),
+        sa.Column("removed_at", INTEGER, nullable=True),
         sa.Column("sealed_provider", sa.LargeBinary(), nullable=True),
         sa.Column("provider_changed", sa.Boolean(), nullable=False),
         sa.Column("sealed_registration", sa.LargeBinary(), nullable=True),
@@ -71,6 +72,7 @@ def create_tables() -> None:
         sa.PrimaryKeyConstraint("key"),
     )
     op.create_index(op.f("ix_app_sign_ins_client_key"), "app_sign_ins", ["client_key"], unique=False)
+    op.create_index(op.f("ix_app_sign_ins_removed_at"), "app_sign_ins", ["removed_at"], unique=False)
     op.create_index(op.f("ix_app_sign_ins_user_id"), "app_sign_ins", ["user_id"], unique=False)
     op.create_table(
         "organizations",

@@ -4,7 +4,7 @@ from openbot_runtime.database import Table
 
 
 class SignInRow(Table, table=True):
-    """What authz knows of one connection. It outlives the connection, so that its epoch never falls."""
+    """What authz knows of one connection. It outlives the connection a while, to refuse a late begin."""
 
     __tablename__ = "app_sign_ins"
 
@@ -13,6 +13,7 @@ class SignInRow(Table, table=True):
     user_id: str = Field(index=True)
     organization_id: str = ""
     epoch: int = 0
+    removed_at: int | None = Field(default=None, index=True)
     sealed_provider: bytes | None = None
     provider_changed: bool = False
     # A dynamic registration that the provider has shown it still knows.
