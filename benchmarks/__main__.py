@@ -4,10 +4,10 @@ import argparse
 
 import uvloop
 
-from benchmarks import race
+from benchmarks import race, scale
 from benchmarks.bench import open_bench
 
-BENCHMARKS = {"calls": race.calls, "users": race.users, "lists": race.lists}
+BENCHMARKS = {"calls": race.calls, "users": race.users, "lists": race.lists, "scale": scale.scale}
 
 
 async def main() -> None:
