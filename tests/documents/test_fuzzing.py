@@ -1,18 +1,18 @@
 """Seeded schemathesis finds no 5xx, and no reply that departs from the OpenAPI document.
 
-Set FUZZ_EXAMPLES for a longer run. Most ids are replaced with real ones, or nearly every reply would be a 404.
+Set FUZZ_EXAMPLES and FUZZ_SEED for a longer run, or another.
+Most ids are replaced with real ones, or nearly every reply would be a 404.
 """
 
 import json
 import os
 import random
-from collections import defaultdict
 from contextlib import suppress
 
 import pytest
 import requests
 import schemathesis
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, given, seed, settings
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import (
@@ -29,6 +29,7 @@ from tests.support.model import ScriptedModel
 pytestmark = [pytest.mark.one_process_only, pytest.mark.timeout(0)]
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "4"))
+SEED = int(os.environ.get("FUZZ_SEED", "0"))
 CHECKS = [
     not_a_server_error,
     status_code_conformance,
@@ -66,51 +67,50 @@ class ConfinedSession(requests.Session):
         return self._addresses.get(name.lower().replace("_", ""), value) if isinstance(value, str) else value
 
 
-def make_real(case, world, chance):
+def make_real(case, scene, chance):
     for place in (case.path_parameters, case.query, case.body):
-        if isinstance(place, dict):
-            for name, value in world.values_for(case.operation.path).items():
-                if name in place and chance.random() < 0.85:
-                    place[name] = value
+        for name in scene.names:
+            if isinstance(place, dict) and name in place and chance.random() < 0.9:
+                place[name] = scene.real(name)
     with suppress(KeyError, TypeError, ValueError):
         if 0 < float(case.query["wait"]) <= 60:
             case.query["wait"] = 0.01
 
 
+def fuzz(operation, world, session):
+    """Gives the statuses that it saw, and the faults."""
+    scene, chance, statuses, faults = world.scene(operation.path), random.Random(0), set(), []
+
+    def attempt(case):
+        make_real(case, scene, chance)
+        session.cookies.clear()
+        headers = {"Authorization": f"Bearer {scene.token}"}
+        response = case.call(base_url=world.hub.url, session=session, headers=headers, timeout=60)
+        statuses.add(response.status_code)
+        try:
+            case.validate_response(response, checks=CHECKS)
+        except BaseExceptionGroup as failures:
+            faults.append(f"{operation.label}\n{failures.message[:2000]}")
+
+    takes_input = list(operation.iter_parameters()) or operation.body
+    for mode in GenerationMode if takes_input else [GenerationMode.POSITIVE]:
+        bounded = settings(
+            max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+        )
+        seed(SEED)(bounded(given(operation.as_strategy(generation_mode=mode))(attempt)))()
+    return statuses, faults
+
+
 def test_the_api_keeps_to_its_document():
     with ScriptedModel() as model, Hub(env=model.env) as hub, World(hub) as world:
         schema = schemathesis.openapi.from_dict(hub.anonymous.get("/openapi.json"))
+        schema.config.generation.update(with_security_parameters=False)
         operations = [each.ok() for each in schema.get_all_operations() if each.ok().path != ENDLESS]
         session = ConfinedSession(hub.url, world.app)
-        chance, statuses, faults = random.Random(0), defaultdict(set), {}
+        results = {operation.label: fuzz(operation, world, session) for operation in operations}
 
-        def attempt(case):
-            make_real(case, world, chance)
-            headers = {"Authorization": f"Bearer {hub.admin.token}"}
-            response = case.call(base_url=hub.url, session=session, headers=headers, timeout=60)
-            statuses[case.operation.label].add(response.status_code)
-            try:
-                case.validate_response(response, checks=CHECKS)
-            except BaseExceptionGroup as failures:
-                faults.setdefault(case.operation.label, failures.message[:2000])
-
-        for operation in sorted(operations, key=world.turn_of):
-            for mode in GenerationMode:
-                fuzz(operation.as_strategy(generation_mode=mode), attempt, operation, mode)
-
-    assert not faults, "\n\n".join(f"{label}\n{fault}" for label, fault in faults.items())
-    never_succeeded = {label: seen for label, seen in statuses.items() if min(seen) >= 400}
-    assert len(never_succeeded) < len(operations) / 4, never_succeeded
-    print(never_succeeded)
-
-
-def fuzz(cases, attempt, operation, mode):
-    if mode is GenerationMode.NEGATIVE and not (list(operation.iter_parameters()) or operation.body):
-        return
-
-    @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
-    @given(cases)
-    def run(case):
-        attempt(case)
-
-    run()
+    first_faults = [faults[0] for _, faults in results.values() if faults]
+    assert not first_faults, "\n\n".join(first_faults)
+    only_refused = {label: statuses for label, (statuses, _) in results.items() if min(statuses) >= 400}
+    print(len(results), only_refused)
+    assert len(only_refused) < len(results) / 6, only_refused
