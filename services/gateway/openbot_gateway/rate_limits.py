@@ -4,24 +4,12 @@ import math
 import time
 from collections import OrderedDict
 from ipaddress import IPv6Address, IPv6Network, ip_address
-from typing import Annotated
 
-from pydantic import Field, IPvAnyNetwork
-from pydantic_settings import NoDecode
 from starlette.requests import Request
 
 from openbot.errors import RateLimited
-from openbot_runtime.settings import CommaSeparated, EnvSettings
 
 _MOST_CLIENTS = 100_000
-
-
-class _Proxies(EnvSettings):
-    # Without these, everyone behind a proxy shares its address. With too many, anyone can pick an address.
-    trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, CommaSeparated] = Field(default=[])
-
-
-_TRUSTED_PROXIES = _Proxies().trusted_proxies
 
 
 class RateLimit:
@@ -46,17 +34,11 @@ class RateLimit:
 
 
 def client_address(request: Request) -> str:
-    """The nearest address that is not a trusted proxy. An IPv6 client is its /64, all of which it owns."""
-    forwarded = ",".join(request.headers.getlist("x-forwarded-for")).split(",")
-    client = "unknown"
-    for hop in [request.client.host if request.client else "", *reversed(forwarded)]:
-        try:
-            address = ip_address(hop.strip())
-        except ValueError:
-            break
-        if isinstance(address, IPv6Address):
-            address = address.ipv4_mapped or address
-        client = str(IPv6Network((int(address), 64), strict=False) if address.version == 6 else address)
-        if not any(address in network for network in _TRUSTED_PROXIES):
-            break
-    return client
+    """An IPv6 client is its /64, all of which it owns. The server has already looked past trusted proxies."""
+    try:
+        address = ip_address(request.client.host if request.client else "")
+    except ValueError:
+        return "unknown"
+    if isinstance(address, IPv6Address):
+        return str(address.ipv4_mapped or IPv6Network((int(address), 64), strict=False))
+    return str(address)
