@@ -1,5 +1,6 @@
 import base64
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -110,6 +111,19 @@ def test_actions_run_in_order_and_outlive_their_view(user, chat, app, connection
     gate.release()
     assert user.settled(last)["status"] == "completed"
     assert [seen.params["name"] for seen in app.calls()] == ["board", "move", "echo"]
+
+
+def test_actions_and_cancels_that_race_leave_the_queue_empty(user, chat, view):
+    def race(number):
+        execution_id = act(user, view, "resources/read", uri=f"notes://{number}")["executionId"]
+        if number % 2:
+            user.command("POST", f"/v1/executions/{execution_id}/cancel")
+        return user.settled(execution_id)["status"]
+
+    with ThreadPoolExecutor(8) as pool:
+        statuses = list(pool.map(race, range(16)))
+    assert set(statuses[::2]) == {"completed"} and set(statuses[1::2]) <= {"completed", "cancelled"}
+    assert user.get(f"/v1/chats/{chat}/turns")["items"] == []
 
 
 def test_an_action_that_waits_for_approval_blocks_nothing(user, chat, app, view):

@@ -78,6 +78,19 @@ def test_an_approval_that_comes_before_the_step_ends_is_told_once(user, chat, mo
     assert len(script.requests) == 2 and script.requests[1]["messages"][-1]["content"] == '{"to": "Ada"}'
 
 
+def test_a_pending_program_gives_the_model_one_notice(hub, user, chat, model, app):
+    connect(user, app, name="Work")
+    hub.admin.patch("/v1/platform/settings", {"codeMode": {"enabled": True}})
+    turn, script = talk(user, chat, model, [call("openbot_run_code", code="len(await work__echo()) + 40")])
+    assert user.settled(turn)["status"] == "completed" and "pending" in results_in(script.requests[1])[0]
+    approve(user, pending_request(user))
+    (program,) = user.get(f"/v1/chats/{chat}/code-runs")["items"]
+    user.settled(program["id"])
+    finish(user, chat)
+    hub.admin.patch("/v1/platform/settings", {"codeMode": {"enabled": False}})
+    assert len(script.requests) == 3 and '"result":"42"' in script.requests[2]["messages"][-1]["content"]
+
+
 def test_a_notice_starts_no_turn_in_a_chat_that_never_used_the_model(user, chat, app):
     connect(user, app)
     approve(user, calls.call(user, chat, "echo"))
