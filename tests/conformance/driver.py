@@ -8,6 +8,7 @@ import os
 import sys
 import urllib.request
 import uuid
+from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import parse_qs, urlsplit
 
@@ -63,10 +64,14 @@ class Session:
         self.user = Api(made["secret"])
         self.setup = {"name": "App", "url": url, "transport": "streamable-http", "headers": {}}
         connection = self.user.send("POST", "/v1/connections/manual", id=str(uuid.uuid4()), **self.setup)
-        self.path = f"/v1/connections/{connection['id']}"
-        self.user.send("POST", "/v1/rules", connectionId=connection["id"], tool="*", effect="allow")
+        self.id = connection["id"]
+        self.path = f"/v1/connections/{self.id}"
+        self.allow_every_tool()
         self.chat = f"/v1/chats/{self.user.send('POST', '/v1/chats')['id']}"
         self.sign_ins = 0
+
+    def allow_every_tool(self):
+        self.user.send("POST", "/v1/rules", connectionId=self.id, tool="*", effect="allow")
 
     def make_available(self):
         """Does what the connection's availability asks for. False if it asked for nothing."""
@@ -77,6 +82,7 @@ class Session:
                 self.user.run("POST", f"{self.path}/verify")
             elif state["_tag"] == "NeedsRevalidation":
                 self.user.run("PUT", f"{self.path}/manual", revision=revision, **self.setup)
+                self.allow_every_tool()
             elif (
                 state["_tag"] in ("PendingAuthorization", "AuthorizationExpired")
                 and self.sign_ins < MOST_SIGN_INS
@@ -160,6 +166,7 @@ if __name__ == "__main__":
     try:
         session.make_available()
         session.use_everything()
+        Path(os.environ["FINISHED_FOLDER"], os.environ["MCP_CONFORMANCE_SCENARIO"].replace("/", " ")).touch()
     finally:
         # The suite waits for the hub to let go of its streams.
         session.user.run("DELETE", session.path)

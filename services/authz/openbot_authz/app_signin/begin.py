@@ -7,7 +7,7 @@ from yarl import URL
 from openbot_authz.app_signin.context import Context
 from openbot_authz.app_signin.flows import Flows
 from openbot_authz.app_signin.problems import Problem
-from openbot_authz.app_signin.records import Offer, Registration, Request
+from openbot_authz.app_signin.records import Offer, Registration, Request, issuer_key
 from openbot_authz.app_signin.sign_ins import SignIns, key_of
 from openbot_authz.tables.app_signin import SignInRow
 from openbot_protos.authz.v1 import app_authorizations_pb2 as pb
@@ -92,6 +92,6 @@ def _chosen_issuer(offer: Offer, named: str) -> str | None:
     if not named:
         return offer.issuers[0] if len(offer.issuers) == 1 else None
     for issuer in offer.issuers:
-        if issuer.rstrip("/") == named.rstrip("/"):
+        if issuer_key(issuer) == issuer_key(named):
             return issuer
     raise Problem("IssuerNotListed")

@@ -10,6 +10,11 @@ from openbot_runtime.sealing import Sealer
 R = TypeVar("R", bound="Record")
 
 
+def issuer_key(issuer: str) -> str:
+    """People and Apps add and drop the last slash. What a provider sends in `iss` is compared exactly."""
+    return issuer.rstrip("/")
+
+
 class Record(BaseModel):
     model_config = ConfigDict(defer_build=True, hide_input_in_errors=True)
 
@@ -31,7 +36,7 @@ class Offer(Record):
     scopes: list[str] = []
 
     def differs_from(self, other: "Offer") -> bool:
-        names = [{issuer.rstrip("/") for issuer in offer.issuers} for offer in (self, other)]
+        names = [{issuer_key(issuer) for issuer in offer.issuers} for offer in (self, other)]
         return names[0] != names[1] or set(self.scopes) != set(other.scopes)
 
 
@@ -45,7 +50,7 @@ class Party(Record):
     @property
     def client_key(self) -> str:
         """The same for everyone whose tokens the provider might revoke together."""
-        return hashlib.sha256(f"{self.issuer.rstrip('/')} {self.client_id}".encode()).hexdigest()
+        return hashlib.sha256(f"{issuer_key(self.issuer)} {self.client_id}".encode()).hexdigest()
 
 
 class Registration(Record):

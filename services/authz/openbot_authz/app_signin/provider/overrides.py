@@ -5,20 +5,16 @@ from collections.abc import Iterable, Sequence
 from mcp.client.oauth import RegisteredClient, ServerSettings
 from yarl import URL
 
+from openbot_authz.app_signin.records import issuer_key
 from openbot_protocol.egress.urls import same_origin
 from openbot_protos.authz.v1.oauth_clients_pb2 import OAuthClient
-
-
-def same_issuer(one: str, other: str) -> bool:
-    """People and Apps add and drop the last slash. What a provider sends in `iss` is compared exactly."""
-    return one.rstrip("/") == other.rstrip("/")
 
 
 def entry_for(entries: Iterable[OAuthClient], issuer: str, url: str) -> OAuthClient:
     """An empty one if the operator has none for this issuer and App."""
     for entry in entries:
         allowed = not entry.app_origins or any(same_origin(URL(each), URL(url)) for each in entry.app_origins)
-        if allowed and same_issuer(entry.issuer, issuer):
+        if allowed and issuer_key(entry.issuer) == issuer_key(issuer):
             return entry
     return OAuthClient()
 

@@ -20,9 +20,9 @@ from yarl import URL
 from openbot_authz.app_signin.context import CLIENT_NAME, Context
 from openbot_authz.app_signin.problems import Problem
 from openbot_authz.app_signin.provider import offers, outcomes
-from openbot_authz.app_signin.provider.overrides import entry_for, same_issuer, server_settings
+from openbot_authz.app_signin.provider.overrides import entry_for, server_settings
 from openbot_authz.app_signin.provider.transport import BeforeSend, ProviderTransport, SingleUseTransport
-from openbot_authz.app_signin.records import Grant, Offer, Party, Registration, Request
+from openbot_authz.app_signin.records import Grant, Offer, Party, Registration, Request, issuer_key
 from openbot_protos.authz.v1.app_credentials_pb2 import SignInTarget
 from openbot_protos.authz.v1.oauth_clients_pb2 import OAuthClient
 
@@ -135,7 +135,7 @@ class Providers:
         )
         if entry.pinned_issuer:
             published = transport.last_document.get("issuer")
-            if not any(same_issuer(str(published), name) for name in (entry.pinned_issuer, issuer)):
+            if issuer_key(str(published)) not in map(issuer_key, (entry.pinned_issuer, issuer)):
                 raise Problem("IssuerMismatch", issuer=issuer)
         return discovery
 
