@@ -196,3 +196,5 @@ def test_operations_are_listed_newest_first_in_pages(user, connection, chat):
     assert listed("/v1/app-operations", status="completed") == made[:1]
     assert listed("/v1/app-operations", waitingFor="approval") == made[:0:-1]
     user.get(f"/v1/chats/{chat}/app-operations", cursor="nonsense", status=400)
+    user.delete(f"/v1/chats/{chat}")
+    assert [each["id"] for each in user.get("/v1/app-operations", limit=1)["items"]] == [made[1]]

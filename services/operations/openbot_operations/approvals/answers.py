@@ -11,12 +11,12 @@ from openbot_operations.approvals.requests import STATUS_NUMBERS, Requests
 from openbot_operations.calls import ids
 from openbot_operations.calls.state import saved_call
 from openbot_operations.chats import store
-from openbot_operations.pages import fill_page
+from openbot_operations.pages import fill_page, newest_in_living_chats
 from openbot_operations.tables.calls import ChatRow, GrantRow, RequestRow
 from openbot_protos.common.v1.common_pb2 import Caller
 from openbot_protos.operations.v1 import approvals_pb2 as pb
 from openbot_runtime.convert import spellings
-from openbot_runtime.database import Tx, newest_first
+from openbot_runtime.database import Tx
 from openbot_runtime.ids import new_id, now
 from openbot_runtime.ledger import Command
 from openbot_runtime.node import Node
@@ -43,14 +43,15 @@ class Answers(Servicer, serves="openbot.operations.v1.RequestService"):
         return pb.GetRequestResponse(request=shown)
 
     async def list_requests(self, request: pb.ListRequestsRequest) -> pb.ListRequestsResponse:
-        in_a_chat = select(ChatRow.id).where(ChatRow.id == RequestRow.chat_id).exists()
-        query = select(RequestRow).filter_by(user_id=request.caller.user_id).where(in_a_chat)
+        query = select(RequestRow).filter_by(user_id=request.caller.user_id)
         if request.HasField("status"):
             query = query.filter_by(status=spellings(pb.RequestStatus.DESCRIPTOR)[request.status])
 
         def read(tx: Tx) -> pb.ListRequestsResponse:
-            rows, more = newest_first(tx, query, RequestRow.execution_id, request.limit, request.cursor)
-            items, cursor = fill_page(rows, bool(more), partial(self._show, tx), lambda row: row.execution_id)
+            rows, more = newest_in_living_chats(
+                tx, query, RequestRow.execution_id, lambda row: row.chat_id, request.limit, request.cursor
+            )
+            items, cursor = fill_page(rows, more, partial(self._show, tx), lambda row: row.execution_id)
             return pb.ListRequestsResponse(items=items, next_cursor=cursor)
 
         return await self._ledger.db.read(read)

@@ -122,9 +122,9 @@ class Calls:
         try:
             return await self._start_new(caller, chat_id, new, command, join_key)
         except (Conflict, RateLimited, Unavailable) as error:
+            await self._node.db.read(lambda tx: store.owned(tx, caller, chat_id))
             if command and (receipt := await self._ledger.commands.find(command)):
                 return Call(self, caller, receipt.execution_id)
-            await self._node.db.read(lambda tx: store.owned(tx, caller, chat_id))
             if join_key and (waiting := await self._waits.joinable(join_key)):
                 return Call(self, caller, waiting)
             if join_key and isinstance(error, Conflict):

@@ -1,8 +1,10 @@
 """App operations: the record of each call to an App."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from sqlmodel import col, select, text
+from sqlmodel.sql.expression import SelectOfScalar
 
 from openbot.errors import AppOperationConflict, AppOperationNotFound
 from openbot_operations.calls import ids
@@ -10,15 +12,15 @@ from openbot_operations.calls.rounds import Rounds, unanswered
 from openbot_operations.calls.state import read_state, saved_call
 from openbot_operations.chats import store
 from openbot_operations.chats.items import sequence_in
-from openbot_operations.pages import fill_page
-from openbot_operations.tables.calls import ChatRow, ItemRow
+from openbot_operations.pages import fill_page, newest_in_living_chats
+from openbot_operations.tables.calls import ChatRow, ItemRow, WaitRow
 from openbot_operations.tools.tool import canonical
 from openbot_protocol import jsontext
 from openbot_protos.common.v1.common_pb2 import Caller
 from openbot_protos.common.v1.executions_pb2 import EXECUTION_STATUS_COMPLETED, ExecutionStatus
 from openbot_protos.operations.v1 import operations_pb2 as pb
 from openbot_runtime.convert import spellings
-from openbot_runtime.database import Tx, newest_first
+from openbot_runtime.database import Tx
 from openbot_runtime.ledger import Command, Execution, ExecutionRow, Ledger
 from openbot_runtime.ledger.tables import NOT_COMPLETED
 from openbot_runtime.rpc import Servicer
@@ -78,24 +80,20 @@ class Operations(Servicer, serves="openbot.operations.v1.OperationService"):
         )
 
     async def list_operations(self, request: pb.ListOperationsRequest) -> pb.ListOperationsResponse:
-        in_a_chat = select(ChatRow.id).where(ChatRow.id == ExecutionRow.target).exists()
-        query = (
-            select(ExecutionRow).filter_by(user_id=request.caller.user_id, kind=ids.APP_CALL).where(in_a_chat)
-        )
-        if request.HasField("status"):
-            query = query.filter_by(status=spellings(ExecutionStatus.DESCRIPTOR)[request.status])
-        if request.HasField("waiting_for"):
-            status = "outcome_unknown" if request.waiting_for == "decision" else "waiting"
-            query = query.filter_by(status=status, waiting_for=request.waiting_for)
-        if request.waiting_for or request.status not in (0, EXECUTION_STATUS_COMPLETED):
-            query = query.where(text(NOT_COMPLETED))
-
         def read(tx: Tx) -> pb.ListOperationsResponse:
-            rows, more = newest_first(tx, query, ExecutionRow.id, request.limit, request.cursor)
-            items, cursor = fill_page(rows, bool(more), partial(self.show, tx), lambda row: row.id)
+            rows, more = (self._waiting if request.HasField("waiting_for") else _history)(tx, request)
+            items, cursor = fill_page(rows, more, partial(self.show, tx), lambda row: row.id)
             return pb.ListOperationsResponse(items=items, next_cursor=cursor)
 
         return await self._ledger.db.read(read)
+
+    def _waiting(self, tx: Tx, request: pb.ListOperationsRequest) -> tuple[Sequence[Execution], str | None]:
+        query = select(WaitRow).filter_by(user_id=request.caller.user_id, waiting_for=request.waiting_for)
+        query = query.where(_of_status(request).where(ExecutionRow.id == WaitRow.execution_id).exists())
+        waits, more = newest_in_living_chats(
+            tx, query, WaitRow.execution_id, lambda wait: wait.chat_id, request.limit, request.cursor
+        )
+        return [tx.get_one(ExecutionRow, wait.execution_id) for wait in waits], more
 
     async def list_chat_operations(
         self, request: pb.ListChatOperationsRequest
@@ -115,7 +113,7 @@ class Operations(Servicer, serves="openbot.operations.v1.OperationService"):
             rows = tx.exec(query.order_by(sequence.desc()).limit(request.limit + 1)).all()
             items, cursor = fill_page(
                 rows[: request.limit],
-                len(rows) > request.limit,
+                str(rows[-2][0]) if len(rows) > request.limit else None,
                 lambda row: self.show(tx, row[1]),
                 lambda row: str(row[0]),
             )
@@ -140,3 +138,16 @@ class Operations(Servicer, serves="openbot.operations.v1.OperationService"):
                 return pb.AnswerInputsResponse(receipt=receipt)
             raise
         return pb.AnswerInputsResponse(receipt=await commands.accept(command, save))
+
+
+def _of_status(request: pb.ListOperationsRequest) -> SelectOfScalar[ExecutionRow]:
+    query = select(ExecutionRow).filter_by(kind=ids.APP_CALL)
+    if not request.HasField("status"):
+        return query
+    query = query.filter_by(status=spellings(ExecutionStatus.DESCRIPTOR)[request.status])
+    return query if request.status == EXECUTION_STATUS_COMPLETED else query.where(text(NOT_COMPLETED))
+
+
+def _history(tx: Tx, request: pb.ListOperationsRequest) -> tuple[Sequence[Execution], str | None]:
+    query = _of_status(request).filter_by(user_id=request.caller.user_id)
+    return newest_in_living_chats(tx, query, ExecutionRow.id, ids.chat_of, request.limit, request.cursor)

@@ -58,7 +58,13 @@ class Waits:
             if waiting_for is None:
                 return
             join_key = saved_call(tx, self._ledger, execution.id).join_key or None
-            wait = WaitRow(execution_id=execution.id, join_key=join_key, joinable_until=_FOREVER)
+            wait = WaitRow(
+                execution_id=execution.id,
+                user_id=execution.user_id,
+                chat_id=ids.chat_of(execution),
+                join_key=join_key,
+                joinable_until=_FOREVER,
+            )
             tx.add(wait)
         waited_for, wait.waiting_for = wait.waiting_for, waiting_for
         if execution.ended:

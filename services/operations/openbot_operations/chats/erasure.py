@@ -57,13 +57,14 @@ def _work_in(tx: Tx, chat_id: str, *statuses: str) -> list[str]:
 
 
 def _erase_some(tx: Tx, chat_id: str) -> bool:
-    """An execution's own row and its command key stay, so that a repeated command still does nothing."""
+    """A call that did not complete keeps its execution, which tells what became of it. Command keys stay."""
     sequence = col(ItemRow.sequence)
     oldest = select(sequence, ItemRow.execution_id).where(ItemRow.chat_id == chat_id).order_by(sequence)
     batch = tx.exec(oldest.limit(_ERASE_BATCH)).all()
     if not batch:
         return False
     calls = {execution_id for _, execution_id in batch if execution_id}
+    tx.exec(delete(ExecutionRow).filter_by(status="completed").where(col(ExecutionRow.id).in_(calls)))
     tx.exec(delete(PayloadRow).where(col(PayloadRow.execution_id).in_(calls)))
     tx.exec(delete(WaitRow).where(col(WaitRow.execution_id).in_(calls)))
     tx.exec(delete(RequestRow).where(col(RequestRow.execution_id).in_(calls)))

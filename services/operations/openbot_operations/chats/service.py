@@ -62,7 +62,7 @@ class Chats(Servicer, serves="openbot.operations.v1.ChatService"):
             rows = self._items.rows_after(tx, request.chat_id, after, request.limit + 1)
             items, cursor = fill_page(
                 rows[: request.limit],
-                len(rows) > request.limit,
+                str(rows[-2].sequence) if len(rows) > request.limit else None,
                 partial(self._items.show, tx),
                 lambda row: str(row.sequence),
             )

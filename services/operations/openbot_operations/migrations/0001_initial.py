@@ -74,6 +74,8 @@ def create_tables() -> None:
     op.create_table(
         "call_waits",
         sa.Column("execution_id", TEXT, nullable=False),
+        sa.Column("user_id", TEXT, nullable=False),
+        sa.Column("chat_id", TEXT, nullable=False),
         sa.Column("waiting_for", TEXT, nullable=True),
         sa.Column("join_key", TEXT, nullable=True),
         sa.Column("joinable_until", INTEGER, nullable=False),
@@ -87,6 +89,14 @@ def create_tables() -> None:
         unique=False,
         sqlite_where=sa.text("join_key IS NOT NULL"),
         postgresql_where=sa.text("join_key IS NOT NULL"),
+    )
+    op.create_index(
+        "call_waits_open",
+        "call_waits",
+        ["user_id", "waiting_for", "execution_id"],
+        unique=False,
+        sqlite_where=sa.text("waiting_for IS NOT NULL"),
+        postgresql_where=sa.text("waiting_for IS NOT NULL"),
     )
     op.create_table(
         "code_runs",

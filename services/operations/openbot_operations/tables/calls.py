@@ -44,9 +44,16 @@ class WaitRow(Table, table=True):
     """A call that has had to wait for a person."""
 
     __tablename__ = "call_waits"
-    __table_args__ = (partial_index("call_waits_by_join_key", "join_key", where="join_key IS NOT NULL"),)
+    __table_args__ = (
+        partial_index("call_waits_by_join_key", "join_key", where="join_key IS NOT NULL"),
+        partial_index(
+            "call_waits_open", "user_id", "waiting_for", "execution_id", where="waiting_for IS NOT NULL"
+        ),
+    )
 
     execution_id: str = Field(primary_key=True, foreign_key="executions.id", ondelete="CASCADE")
+    user_id: str
+    chat_id: str
     # What it waits for now, if anything.
     waiting_for: str | None = None
     # An identical call with no command key joins it.
