@@ -55,7 +55,10 @@ class Requests:
         expires_at = now() + int(self._settings.request_hours * 3_600_000)
 
         def add(tx: Tx) -> None:
-            chat_id = ids.chat_of(run.execution)
+            execution = self._node.ledger.get(tx, run.id)
+            if execution is None or execution.status == "cancelling":
+                return
+            chat_id = ids.chat_of(execution)
             tx.merge(
                 RequestRow(
                     execution_id=run.id,
