@@ -112,5 +112,4 @@ def test_the_api_keeps_to_its_document():
     first_faults = [faults[0] for _, faults in results.values() if faults]
     assert not first_faults, "\n\n".join(first_faults)
     only_refused = {label: statuses for label, (statuses, _) in results.items() if min(statuses) >= 400}
-    print(len(results), only_refused)
     assert len(only_refused) < len(results) / 6, only_refused
