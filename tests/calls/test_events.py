@@ -4,7 +4,9 @@ import json
 from itertools import islice
 
 from tests.support.calls import answer, approve, call, deny, new_chat
-from tests.support.connections import connect
+from tests.support.connections import connect, path_of
+from tests.support.provider import MockProvider
+from tests.support.sign_in import sign_in
 
 
 def test_the_stream_tells_of_each_wait_and_its_end_and_can_be_resumed(hub, user, app, chat):
@@ -40,3 +42,20 @@ def test_the_stream_tells_of_each_wait_and_its_end_and_can_be_resumed(hub, user,
     resumed = user.stream("/v1/events", headers={"Last-Event-ID": str(events[3]["sequence"])})
     assert list(islice(resumed, 2)) == events[4:]
     assert next(user.stream("/v1/events", headers={"Last-Event-ID": start})) == events[0]
+
+
+def test_the_stream_tells_of_a_sign_ins_unknown_outcome(user, app):
+    with MockProvider() as provider:
+        provider.protect(app)
+        connection = connect(user, app)
+        sign_in(user, connection)
+        provider.drop_next("/token")
+        with user.http.stream("GET", "/v1/events") as response:
+            events = (json.loads(line[5:]) for line in response.iter_lines() if line.startswith("data:"))
+            refresh = user.command("POST", f"{path_of(connection)}/refresh")
+            opened = next(events)
+            user.command("POST", f"/v1/executions/{refresh}/decisions", attempt=1, answer="failed")
+            closed = next(events)
+
+    assert (opened["_tag"], closed["_tag"]) == ("UnknownOutcomeOpened", "UnknownOutcomeClosed")
+    assert opened["executionId"] == closed["executionId"] == refresh

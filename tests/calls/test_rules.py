@@ -6,7 +6,7 @@ from tests.support.calls import add_rule, call, new_chat
 from tests.support.connections import connect
 
 # Backtracks for ever on a long run of "a" that ends in something else.
-ENDLESS = r"^(?=a)(a+)+\1$"
+ENDLESS = r"^(?=a)(a|aa)+\1$"
 STALLS = {"text": "a" * 60 + "!"}
 
 

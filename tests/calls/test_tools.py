@@ -127,9 +127,10 @@ def test_arguments_are_checked_against_the_original_as_far_as_it_can_be_read(
 def test_a_pattern_that_backtracks_for_ever_stalls_nobody(user, app, trust, chat):
     app.add_tool("slow", inputSchema={"properties": {"text": {"pattern": ENDLESS}}})
     trust()
+    echo = tool_name(user, chat, "echo")
     with ThreadPoolExecutor(1) as pool:
         slow = pool.submit(call, user, chat, tool_name(user, chat, "slow"), STALLS)
-        served_meanwhile = [call(user, chat, "echo")["status"] for _ in range(5)]
+        served_meanwhile = [call(user, chat, echo)["status"] for _ in range(5)]
         assert not slow.done()
 
     assert served_meanwhile == ["completed"] * 5
