@@ -49,7 +49,9 @@ function startPage(visit) {
 function navigation(outlet) {
   const waiting = h("span.count");
   const sections = ["inbox", "apps", "activity", session.model.configured && "chat", "settings"].filter(Boolean);
-  const links = sections.map((name) => h("a", { href: `/${name}` }, icon(name), inWords(name), name === "inbox" && waiting));
+  const links = sections.map((name) =>
+    h("a", { href: `/${name}` }, icon(name), inWords(name), name === "inbox" && waiting),
+  );
   const update = () => {
     const { length } = attention.items;
     for (const link of links) link.ariaCurrent = location.pathname.startsWith(link.pathname) ? "page" : null;
@@ -88,5 +90,15 @@ async function start() {
 }
 
 start().catch((error) =>
-  fill(document.body, h("main.gate", brand(), problem(error, action("Try again", () => location.reload())))),
+  fill(
+    document.body,
+    h(
+      "main.gate",
+      brand(),
+      problem(
+        error,
+        action("Try again", () => location.reload()),
+      ),
+    ),
+  ),
 );

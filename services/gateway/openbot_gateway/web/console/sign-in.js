@@ -31,7 +31,12 @@ export async function signInPage() {
   const refusal = REFUSALS.get(query.get("refused"));
   const errorId = /^[\da-f-]{36}$/.exec(query.get("errorId"))?.[0];
   const returnTo = refusal ? "/" : location.pathname + location.search;
-  const token = secretInput("token", { required: true, autocomplete: "current-password", placeholder: "obt_…", autofocus: !oidc });
+  const token = secretInput("token", {
+    required: true,
+    autocomplete: "current-password",
+    placeholder: "obt_…",
+    autofocus: !oidc,
+  });
   const hint = ["The first admin's token is in the file ", h("code", "admin-token"), ", in the hub's data folder."];
   return h(
     "main.gate",
@@ -40,7 +45,10 @@ export async function signInPage() {
       "div.card.stack",
       h("div", h("h1", "Sign in"), h("p.quiet", "Connect Apps, and decide what your agents may do with them.")),
       refusal && problem({ message: refusal, errorId }),
-      oidc && [h("a.button", { href: withQuery("/auth/sign-in", { returnTo }) }, "Continue with single sign-on"), h("p.or", "or")],
+      oidc && [
+        h("a.button", { href: withQuery("/auth/sign-in", { returnTo }) }, "Continue with single sign-on"),
+        h("p.or", "or"),
+      ],
       form(field("Full access token", token, hint), { label: "Sign in", submit: openSession }),
     ),
   );

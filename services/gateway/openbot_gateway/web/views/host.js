@@ -3,11 +3,17 @@
 
 const HUB = new URL(import.meta.url).origin;
 const PROTOCOL_VERSION = "2026-01-26";
-const FEATURES = { camera: "camera", microphone: "microphone", geolocation: "geolocation", clipboardWrite: "clipboard-write" };
+const FEATURES = {
+  camera: "camera",
+  microphone: "microphone",
+  geolocation: "geolocation",
+  clipboardWrite: "clipboard-write",
+};
 const LISTS = ["tools/list", "resources/list", "resources/templates/list"];
 const ENDED = ["completed", "failed", "cancelled"];
 const NEEDS_A_PERSON = ["approval", "input", "decision"];
 const MOST_REQUESTS = 16;
+const MOST_MESSAGES_A_MINUTE = 10;
 const TEARDOWN_MS = 1000;
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -44,6 +50,7 @@ export class ViewHost {
   #loaded = false;
   #initialized = false;
   #requests = 0;
+  #messages = 0;
   #tornDown = () => {};
   #closing;
 
@@ -54,7 +61,9 @@ export class ViewHost {
     this.frame = Object.assign(document.createElement("iframe"), {
       title: options.title ?? "App view",
       src: this.#sandboxUrl(),
-      allow: this.#granted().map((name) => `${FEATURES[name]} *`).join("; "),
+      allow: this.#granted()
+        .map((name) => `${FEATURES[name]} *`)
+        .join("; "),
       referrerPolicy: "no-referrer",
     });
     // The hub's headers take `allow-same-origin` away again, unless the connection has an origin of its own.
@@ -205,6 +214,11 @@ export class ViewHost {
   }
 
   async #say(content) {
+    // Each message may start a Turn, which someone pays for.
+    if (this.#messages === MOST_MESSAGES_A_MINUTE)
+      throw refusal(`A view may send ${MOST_MESSAGES_A_MINUTE} messages a minute.`);
+    this.#messages++;
+    setTimeout(() => this.#messages--, 60_000);
     const text = content.flatMap((block) => (block?.type === "text" ? [block.text] : [])).join("\n");
     const receipt = await this.#api("POST", "/messages", { commandKey: newKey(), text });
     this.#options.onMessage?.(text, receipt);

@@ -27,9 +27,17 @@ export async function activityPage({ signal }) {
     // Executions are small, while operations carry their results. Someone who has paged on is left in peace.
     const state = JSON.stringify(await get("/v1/executions", { limit: PAGE_SIZE }, signal));
     if (state === shown || calls.querySelectorAll(".row").length > PAGE_SIZE) return;
-    const [rows] = await Promise.all([pagedList("/v1/app-operations", { limit: PAGE_SIZE }, operationRow), loadConnections()]);
+    const [rows] = await Promise.all([
+      pagedList("/v1/app-operations", { limit: PAGE_SIZE }, operationRow),
+      loadConnections(),
+    ]);
     const start = link("/settings", "Connect an agent");
-    fill(calls, rows.querySelector(".row") ? rows : empty("activity", "No calls yet", "Each call that an agent makes to an App is recorded here.", start));
+    fill(
+      calls,
+      rows.querySelector(".row")
+        ? rows
+        : empty("activity", "No calls yet", "Each call that an agent makes to an App is recorded here.", start),
+    );
     shown = state;
   }
   await refresh();

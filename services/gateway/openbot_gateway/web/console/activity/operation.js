@@ -1,8 +1,8 @@
 // One call: what it waits for, its view, its result and its timeline.
 
-import { ENDED, command, follow, get } from "../core/api.js";
+import { ENDED, command, get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { announceChange } from "../core/live.js";
+import { announceChange, follow, onChange } from "../core/live.js";
 import { appName, attention, loadConnections } from "../inbox/attention.js";
 import { attentionCards } from "../inbox/cards.js";
 import { callDetails, exactly, resultOf } from "../parts/data.js";
@@ -35,7 +35,10 @@ function outcome({ status, result, failure }) {
   if (result?._tag === "Completed") return section("Result", {}, h("div.card", resultOf(result.value)));
   if (status === "completed") return notice("good", "You marked this call as done. The App's reply was lost.");
   if (failure?.category === "Denied") return notice("plain", "This call was denied, so it was not sent.");
-  return status === "failed" && problem({ message: `The call failed: ${inWords(failure.category).toLowerCase()}.`, ...failure });
+  return (
+    status === "failed" &&
+    problem({ message: `The call failed: ${inWords(failure.category).toLowerCase()}.`, ...failure })
+  );
 }
 
 export async function operationPage({ params, signal }) {
@@ -48,7 +51,6 @@ export async function operationPage({ params, signal }) {
 
   let ended = false;
   function show(latest) {
-    if (ended) return;
     ended = ENDED.includes(latest.status);
     const cancellable = ["queued", "running", "waiting"].includes(latest.status) && latest.waitingFor !== "approval";
     fill(status, statusBadge(latest), cancellable && action("Cancel call", cancel, "small"));
@@ -57,21 +59,27 @@ export async function operationPage({ params, signal }) {
     if (latest.kind === "tool" && latest.result?._tag === "Completed") showView(view, latest, signal);
   }
   show(operation);
-  follow(executionId, signal, async (events) => {
-    timeline.append(...events.map(step).filter(Boolean));
-    if (!ended) show(await get(path, {}, signal));
-  }).catch((error) => signal.aborted || timeline.after(problem(error)));
+  const refresh = onChange(async () => ended || show(await get(path, {}, signal)), signal);
+  follow(executionId, signal, (event) => {
+    timeline.append(step(event) ?? "");
+    refresh();
+  });
 
   // What a click in the view asks for shows above it, where the App cannot move it.
   const earlier = new Set(attention.items.map((item) => item.key));
-  const fromView = (item) => view.hasChildNodes() && item.chatId === chatId && item.connectionId === connectionId && !earlier.has(item.key);
+  const fromView = (item) =>
+    view.hasChildNodes() && item.chatId === chatId && item.connectionId === connectionId && !earlier.has(item.key);
   const reveal = (cards) => cards.scrollIntoView({ block: "nearest" });
   const name = appName(connectionId);
   return [
     heading(h("code", exactly(operation.name)), {
       back: ["/activity", "Activity"],
       mark: avatar(name),
-      lead: [attention.connections.has(connectionId) ? link(`/apps/${connectionId}`, name) : name, " · ", when(operation.createdAt)],
+      lead: [
+        attention.connections.has(connectionId) ? link(`/apps/${connectionId}`, name) : name,
+        " · ",
+        when(operation.createdAt),
+      ],
       actions: status,
     }),
     attentionCards((item) => item.operationId === id || fromView(item), signal, reveal),

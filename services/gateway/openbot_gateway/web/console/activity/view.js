@@ -36,7 +36,9 @@ export async function showView(slot, operation, signal) {
   try {
     const host = await openView(stage, operation, {
       title: `View from ${name}`,
-      styles: Object.fromEntries(Object.entries(STYLES).map(([theirs, ours]) => [theirs, tokens.getPropertyValue(ours)])),
+      styles: Object.fromEntries(
+        Object.entries(STYLES).map(([theirs, ours]) => [theirs, tokens.getPropertyValue(ours)]),
+      ),
       openLink,
       onMessage: () => toast(`${name} sent a message to the Chat`),
       onEnded: (error) => fill(ended, notice("warn", error.message, action("Open again", reload))),
@@ -45,6 +47,7 @@ export async function showView(slot, operation, signal) {
     signal.addEventListener("abort", () => keepPageUntil(host.close()));
     fill(slot, ended, h("figure.view", h("figcaption", "Made by the App: ", h("strong", name)), stage));
   } catch (error) {
-    if (!["NoView", "NoResult"].includes(error.reason)) fill(slot, notice("warn", `The App's view did not open. ${error.message}`));
+    if (!["NoView", "NoResult"].includes(error.reason))
+      fill(slot, notice("warn", `The App's view did not open. ${error.message}`));
   }
 }

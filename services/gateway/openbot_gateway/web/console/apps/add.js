@@ -17,7 +17,10 @@ async function reviewAgain(id) {
   const existing = await get(`/v1/connections/${encodeURIComponent(id)}`);
   const draft = await draftOf(existing.source.cardUrl);
   return [
-    heading(`Review ${existing.name}`, { back: [`/apps/${existing.id}`, existing.name], lead: "The App has changed. Agents cannot use it until you accept." }),
+    heading(`Review ${existing.name}`, {
+      back: [`/apps/${existing.id}`, existing.name],
+      lead: "This is what its Card says now. You may have to sign in again afterwards.",
+    }),
     h("div.card", reviewDraft(draft, { existing, done })),
   ];
 }
@@ -25,13 +28,23 @@ async function reviewAgain(id) {
 export function addPage({ query, signal }) {
   if (query.has("review")) return reviewAgain(query.get("review"));
   const found = h("div.slot");
-  const address = input("address", { required: true, autofocus: true, inputmode: "url", placeholder: "apps.example.com", "aria-label": "The App's address" });
+  const address = input("address", {
+    required: true,
+    autofocus: true,
+    inputmode: "url",
+    placeholder: "apps.example.com",
+    "aria-label": "The App's address",
+  });
 
   async function lookUp(text) {
     fill(found);
     fill(found, h("div.card", reviewDraft(await draftOf(text), { done }))).scrollIntoView({ block: "nearest" });
   }
-  const explain = (error) => problem(error, error.reason === "NoCard" && action("Connect it by hand", () => connectByHand(address.value.trim())));
+  const explain = (error) =>
+    problem(
+      error,
+      error.reason === "NoCard" && action("Connect it by hand", () => connectByHand(address.value.trim())),
+    );
   const manual = h("button.link", { type: "button", onclick: () => connectByHand() }, "connect an MCP server by hand");
 
   return [
@@ -48,12 +61,22 @@ export function addPage({ query, signal }) {
 
 function indexSearch(lookUp, signal) {
   const results = h("div.stack");
-  const words = input(null, { type: "search", maxlength: 200, placeholder: "Search", "aria-label": "Search the index" });
+  const words = input(null, {
+    type: "search",
+    maxlength: 200,
+    placeholder: "Search",
+    "aria-label": "Search the index",
+  });
 
   function appRow({ entry, restriction }) {
     const { title, description } = identityOf(entry.card, entry.cardUrl);
     const review = action("Review", () => lookUp(entry.cardUrl), "small", { "aria-label": `Review ${title}` });
-    return row({ mark: avatar(title), title, detail: [hostOf(entry.cardUrl), description && ` · ${description}`], end: restriction ? badge("bad", "Blocked") : review });
+    return row({
+      mark: avatar(title),
+      title,
+      detail: [hostOf(entry.cardUrl), description && ` · ${description}`],
+      end: restriction ? badge("bad", "Blocked") : review,
+    });
   }
 
   async function search(earlier = [], cursor) {
@@ -62,8 +85,15 @@ function indexSearch(lookUp, signal) {
       const rows = [...earlier, ...page.apps.map(appRow)];
       const more = page.nextCursor ? [action("Show more", () => search(rows, page.nextCursor), "more")] : [];
       return [
-        page.issues.map(({ source, message }) => notice("warn", `${source.name} is missing from this list. ${message}`)),
-        list([...rows, ...more], query ? "No App in the index matches that." : "The index is empty. Public Apps join it once someone has connected them."),
+        page.issues.map(({ source, message }) =>
+          notice("warn", `${source.name} is missing from this list. ${message}`),
+        ),
+        list(
+          [...rows, ...more],
+          query
+            ? "No App in the index matches that."
+            : "The index is empty. Public Apps join it once someone has connected them.",
+        ),
       ];
     }, problem);
     if (query === words.value.trim()) fill(results, shown);

@@ -24,11 +24,19 @@ export async function connectionPage({ params }) {
   const [connection, offered] = await Promise.all([get(path), get(`${path}/capabilities`)]);
   const { id, name, url } = connection;
   const { badge, notice } = stateOf(connection);
-  const tab = new Map([["permissions", permissionsTab], ["settings", settingsTab]]).get(params.tab) ?? toolsTab;
+  const tab =
+    new Map([
+      ["permissions", permissionsTab],
+      ["settings", settingsTab],
+    ]).get(params.tab) ?? toolsTab;
   return [
     heading(name, { back: ["/apps", "Apps"], mark: avatar(name), lead: hostOf(url), actions: badge }),
     notice,
-    tabs("This App", [[`/apps/${id}`, "Tools"], [`/apps/${id}/permissions`, "Permissions"], [`/apps/${id}/settings`, "Settings"]]),
+    tabs("This App", [
+      [`/apps/${id}`, "Tools"],
+      [`/apps/${id}/permissions`, "Permissions"],
+      [`/apps/${id}/settings`, "Settings"],
+    ]),
     await tab(connection, offered),
   ];
 }
@@ -36,36 +44,44 @@ export async function connectionPage({ params }) {
 function settingsTab(connection) {
   const { name, url, source, values, secretKeys, enabled, signedIn, checkedAt } = connection;
   const saved = () => toast("Saved");
-  const task = (title, detail, label, work, style = "small") => row({ title, detail, end: action(label, () => work(connection), style) });
+  const task = (title, detail, label, work, style = "small") =>
+    row({ title, detail, end: action(label, () => work(connection), style) });
   async function signOut() {
     const { result } = await changeSignIn(connection, "DELETE", "/authorization").finally(reload);
     toast(SIGN_OUTS[result._tag]);
   }
-  const refresh = () => changeSignIn(connection, "POST", "/refresh").finally(reload).then(() => toast("The sign-in was refreshed"));
+  const refresh = () =>
+    changeSignIn(connection, "POST", "/refresh")
+      .finally(reload)
+      .then(() => toast("The sign-in was refreshed"));
 
-  const details = source._tag === "Manual"
-    ? manualForm({ existing: connection, done: () => reload().then(saved) })
-    : [
-        form(field("Name", input("name", { required: true, maxlength: 200, value: name })), {
-          label: "Rename",
-          inline: true,
-          submit: (fields) => update(connection, fields).then(saved),
-        }),
-        facts([
-          ["Described by", h("code", source.cardUrl)],
-          ["Calls go to", h("code", url)],
-          ...Object.entries(values).map(([key, value]) => [key.split(":").at(-1), value]),
-          ...secretKeys.map((key) => [key.split(":").at(-1), "Saved, and secret"]),
-        ]),
-      ];
+  const details =
+    source._tag === "Manual"
+      ? manualForm({ existing: connection, done: () => reload().then(saved) })
+      : [
+          form(field("Name", input("name", { required: true, maxlength: 200, value: name })), {
+            label: "Rename",
+            inline: true,
+            submit: (fields) => update(connection, fields).then(saved),
+          }),
+          facts([
+            ["Described by", h("code", source.cardUrl)],
+            ["Calls go to", h("code", url)],
+            ...Object.entries(values).map(([key, value]) => [key.split(":").at(-1), value]),
+            ...secretKeys.map((key) => [key.split(":").at(-1), "Saved, and secret"]),
+          ]),
+        ];
   const tasks = [
     task("Check", checkedAt ? ["Last checked ", when(checkedAt)] : "Never checked", "Check now", checkAgain),
-    source._tag === "Card" && task("Endpoint and values", "Read the App's Card again, and enter its values anew.", "Review", review),
+    source._tag === "Card" &&
+      task("Endpoint and values", "Read the App's Card again, and enter its values anew.", "Review", review),
     signedIn && task("Sign-in", "It is refreshed by itself when needed.", "Refresh now", refresh),
     signedIn
       ? task("Your account", "Agents act as you in this App.", "Sign out", signOut)
       : task("Your account", "You are not signed in to this App.", "Sign in", signIn),
-    task("Use by agents", "Turning it off keeps its settings and sign-in.", enabled ? "Turn off" : "Turn on", () => update(connection, { enabled: !enabled })),
+    task("Use by agents", "Turning it off keeps its settings and sign-in.", enabled ? "Turn off" : "Turn on", () =>
+      update(connection, { enabled: !enabled }),
+    ),
     task("Remove", "Deletes the connection, and signs you out of the App.", "Remove", removeConnection, "small.danger"),
   ];
   return [h("div.card.stack", details), section("Manage", {}, list(tasks))];

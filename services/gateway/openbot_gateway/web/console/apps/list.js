@@ -19,10 +19,18 @@ export async function appsPage(visit) {
   const connections = await loadConnections();
   const add = h("a.button.primary", { href: "/apps/add" }, icon("plus"), "Add an App");
   return [
-    heading("Apps", { lead: "The services that your agents can use on your behalf.", actions: connections.length > 0 && add }),
+    heading("Apps", {
+      lead: "The services that your agents can use on your behalf.",
+      actions: connections.length > 0 && add,
+    }),
     connections.length
       ? list(connections.toSorted((one, other) => one.name.localeCompare(other.name)).map(connectionRow))
-      : empty("apps", "Connect your first App", "Paste its address, or find it in the index. You review it before anything is added.", add),
+      : empty(
+          "apps",
+          "Connect your first App",
+          "Paste its address, or find it in the index. You review it before anything is added.",
+          add,
+        ),
     transferSection(connections),
   ];
 }

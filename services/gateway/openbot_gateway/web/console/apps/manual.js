@@ -6,13 +6,26 @@ import { icon } from "../core/icons.js";
 import { action, field, form, input, secretInput, select } from "../parts/forms.js";
 import { change, verify } from "./commands.js";
 
-const TRANSPORTS = [["streamable-http", "Streamable HTTP"], ["sse", "SSE (older servers)"]];
+const TRANSPORTS = [
+  ["streamable-http", "Streamable HTTP"],
+  ["sse", "SSE (older servers)"],
+];
 
 function headerRow(saved) {
   const line = h(
     "div.joined",
-    input(null, { value: saved, required: true, readonly: Boolean(saved), placeholder: "Authorization", "aria-label": "Header name" }),
-    secretInput(null, { required: !saved, placeholder: saved ? "Unchanged" : "Bearer …", "aria-label": "Header value" }),
+    input(null, {
+      value: saved,
+      required: true,
+      readonly: Boolean(saved),
+      placeholder: "Authorization",
+      "aria-label": "Header name",
+    }),
+    secretInput(null, {
+      required: !saved,
+      placeholder: saved ? "Unchanged" : "Bearer …",
+      "aria-label": "Header value",
+    }),
     action(icon("close"), () => line.remove(), "plain", { "aria-label": "Remove this header" }),
   );
   return line;
@@ -21,11 +34,16 @@ function headerRow(saved) {
 /** Makes a connection, or changes `existing`. `done` gets the connection. */
 export function manualForm({ existing, url, done }) {
   const id = newId();
-  const rows = h("div.stack.slot", existing?.secretKeys.map((key) => headerRow(key.replace(/^header:/, ""))));
+  const rows = h(
+    "div.stack.slot",
+    existing?.secretKeys.map((key) => headerRow(key.replace(/^header:/, ""))),
+  );
   const addRow = () => rows.appendChild(headerRow()).firstChild.focus();
 
   async function submit(fields) {
-    const headers = Object.fromEntries([...rows.children].map(({ children }) => [children[0].value.trim(), children[1].value || null]));
+    const headers = Object.fromEntries(
+      [...rows.children].map(({ children }) => [children[0].value.trim(), children[1].value || null]),
+    );
     if (existing) await change(existing, "PUT", "/manual", { ...fields, headers, revision: existing.revision });
     const connection = existing ?? (await post("/v1/connections/manual", { ...fields, headers, id }));
     await verify(connection).catch(console.warn); // It is saved, and its page shows what is left to do.
@@ -36,9 +54,22 @@ export function manualForm({ existing, url, done }) {
   return form(
     [
       field("Name", input("name", { required: true, maxlength: 200, value: existing?.name })),
-      field("MCP endpoint", input("url", { required: true, inputmode: "url", value: existing?.url ?? url, placeholder: "https://example.com/mcp" })),
+      field(
+        "MCP endpoint",
+        input("url", {
+          required: true,
+          inputmode: "url",
+          value: existing?.url ?? url,
+          placeholder: "https://example.com/mcp",
+        }),
+      ),
       field("Transport", select("transport", TRANSPORTS, existing?.transport)),
-      h("fieldset.field", h("legend", "Headers"), rows, h("div.actions", action([icon("plus"), "Add a header"], addRow, "small"), hint)),
+      h(
+        "fieldset.field",
+        h("legend", "Headers"),
+        rows,
+        h("div.actions", action([icon("plus"), "Add a header"], addRow, "small"), hint),
+      ),
     ],
     { label: existing ? "Save" : "Connect", submit },
   );

@@ -25,8 +25,16 @@ export function reviewDraft(draft, options) {
   const panel = h("div.stack");
   const rows = candidates.map((candidate) => {
     const { title, description } = identityOf(candidate.card, candidate.cardUrl);
-    const choose = () => fill(panel, reviewCandidate(draft, candidate, options)).querySelector("input")?.focus();
-    return row({ mark: avatar(title), title, detail: description, end: action("Review", choose, "small", { "aria-label": `Review ${title}` }) });
+    const choose = () =>
+      fill(panel, reviewCandidate(draft, candidate, options))
+        .querySelector("input")
+        ?.focus();
+    return row({
+      mark: avatar(title),
+      title,
+      detail: description,
+      end: action("Review", choose, "small", { "aria-label": `Review ${title}` }),
+    });
   });
   return fill(panel, h("p", `This address lists ${count(rows.length, "App")}. Choose one.`), list(rows));
 }
@@ -40,7 +48,11 @@ function requirementField({ key, description, required, secret, choices, default
       ? secretInput(key, attributes)
       : input(key, { ...attributes, value });
   const label = [key.split(":").at(-1), !required && h("span.optional", " optional")];
-  return field(label, control, [description, secret && "Stored encrypted, and never shown again."].filter(Boolean).join(" "));
+  return field(
+    label,
+    control,
+    [description, secret && "Stored encrypted, and never shown again."].filter(Boolean).join(" "),
+  );
 }
 
 function reviewCandidate(draft, { card, cardUrl, endpoints, sources, notes, restriction }, { existing, done }) {
@@ -49,12 +61,19 @@ function reviewCandidate(draft, { card, cardUrl, endpoints, sources, notes, rest
   if (restriction) return h("div.stack", top, problem({ message: "This hub blocks the App.", restriction }));
 
   const preferred = String(existing?.source.remoteIndex ?? draft.imported?.remoteIndex);
-  const chosen = select(null, endpoints.map(({ index, url }) => [String(index), url]), preferred);
+  const chosen = select(
+    null,
+    endpoints.map(({ index, url }) => [String(index), url]),
+    preferred,
+  );
   const [address, settings] = [h("code"), h("div.stack.slot")];
   const endpoint = () => endpoints[chosen.selectedIndex];
   chosen.onchange = () => {
     fill(address, exactly(endpoint().url));
-    fill(settings, endpoint().requirements.map((each) => requirementField(each, existing?.values)));
+    fill(
+      settings,
+      endpoint().requirements.map((each) => requirementField(each, existing?.values)),
+    );
   };
   chosen.onchange();
 
@@ -67,7 +86,14 @@ function reviewCandidate(draft, { card, cardUrl, endpoints, sources, notes, rest
     const fields = { draftId: draft.id, remoteIndex: endpoint().index, values, confirmed: true };
     let connection = existing;
     if (existing) await change(existing, "POST", "/revalidate", { ...fields, revision: existing.revision });
-    else connection = await post("/v1/connections", { ...fields, revision: draft.revision, cardUrl, name: name.value, anotherAccount: again.checked });
+    else
+      connection = await post("/v1/connections", {
+        ...fields,
+        revision: draft.revision,
+        cardUrl,
+        name: name.value,
+        anotherAccount: again.checked,
+      });
     await verify(connection).catch(console.warn); // It is saved, and its page shows what is left to do.
     await done(connection);
   }
@@ -87,11 +113,25 @@ function reviewCandidate(draft, { card, cardUrl, endpoints, sources, notes, rest
       ["Calls go to", address],
       existing && ["Until now", h("code", existing.url)],
     ]),
-    notes.length > 0 && disclosure(`${count(notes.length, "note")} about this App's Card`, () => h("ul", notes.map((note) => h("li", note)))),
-    form([endpoints.length > 1 && field("Endpoint", chosen), !existing && field("Name", name, "What you and your agents call it."), settings, another], {
-      label: existing ? "Accept the changes" : "Connect",
-      submit,
-      explain,
-    }),
+    notes.length > 0 &&
+      disclosure(`${count(notes.length, "note")} about this App's Card`, () =>
+        h(
+          "ul",
+          notes.map((note) => h("li", note)),
+        ),
+      ),
+    form(
+      [
+        endpoints.length > 1 && field("Endpoint", chosen),
+        !existing && field("Name", name, "What you and your agents call it."),
+        settings,
+        another,
+      ],
+      {
+        label: existing ? "Accept the changes" : "Connect",
+        submit,
+        explain,
+      },
+    ),
   );
 }

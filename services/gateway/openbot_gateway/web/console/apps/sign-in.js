@@ -9,14 +9,23 @@ import { heading, isWebAddress, link } from "../parts/layout.js";
 import { changeSignIn, verify } from "./commands.js";
 
 export async function signIn(connection, issuer) {
-  const { result } = await changeSignIn(connection, "POST", "/authorization", { revision: connection.revision, issuer });
+  const { result } = await changeSignIn(connection, "POST", "/authorization", {
+    revision: connection.revision,
+    issuer,
+  });
   if (result._tag === "AuthorizationStarted") {
     if (!isWebAddress(result.authorizationUrl)) throw new Error("The App's sign-in page is not a web address.");
     location.assign(result.authorizationUrl);
   } else if (result._tag === "IssuerSelectionRequired") {
-    const choices = select("issuer", result.issuers.map((each) => [each, each]));
+    const choices = select(
+      "issuer",
+      result.issuers.map((each) => [each, each]),
+    );
     await dialog("Where is your account?", (close) =>
-      form(field("Provider", choices), { label: "Continue", submit: (chosen) => signIn(connection, chosen.issuer).then(close) }),
+      form(field("Provider", choices), {
+        label: "Continue",
+        submit: (chosen) => signIn(connection, chosen.issuer).then(close),
+      }),
     );
   } else {
     toast(`${connection.name} needs no sign-in`);

@@ -24,7 +24,8 @@ export async function removeConnection(connection) {
   await go("/apps");
 }
 
-export const review = ({ id, source }) => go(source._tag === "Card" ? `/apps/add?${new URLSearchParams({ review: id })}` : `/apps/${id}/settings`);
+export const review = ({ id, source }) =>
+  go(source._tag === "Card" ? `/apps/add?${new URLSearchParams({ review: id })}` : `/apps/${id}/settings`);
 
 const STATES = {
   Available: () => ["good", "Ready"],
@@ -38,7 +39,12 @@ const STATES = {
   AuthorizationExpired: () => ["warn", "Sign-in expired", "Your sign-in no longer works.", ["Sign in again", signIn]],
   ConnectionFailed: ({ message }) => ["bad", "Not reachable", message, ["Check again", checkAgain]],
   NeedsRevalidation: ({ message }) => ["warn", "Needs review", message, ["Review", review]],
-  PendingConfiguration: ({ keys }) => ["warn", "Needs settings", `The App now needs ${keys.join(", ")}.`, ["Fill in", review]],
+  PendingConfiguration: ({ keys }) => [
+    "warn",
+    "Needs settings",
+    `The App now needs ${keys.join(", ")}.`,
+    ["Fill in", review],
+  ],
   CleanupPending: () => ["bad", "Not fully removed", "The removal did not finish.", ["Remove again", removeConnection]],
   Restricted: ({ restriction }) => [
     "bad",
@@ -46,7 +52,12 @@ const STATES = {
     [`This hub blocks the App: ${restriction.reason} `, outsideLink(restriction.appealUrl, "Appeal")],
   ],
 };
-const TURNED_OFF = ["plain", "Off", "Agents cannot use this App while it is off.", ["Turn on", (each) => update(each, { enabled: true })]];
+const TURNED_OFF = [
+  "plain",
+  "Off",
+  "Agents cannot use this App while it is off.",
+  ["Turn on", (each) => update(each, { enabled: true })],
+];
 // Turning the connection on would not help with these.
 const OUTRANK_OFF = ["AuthorizationExpired", "CleanupPending", "Restricted"];
 

@@ -16,7 +16,9 @@ const MOST_SHOWN = 100;
 async function chatForTrying() {
   const key = `chat for trying ${session.user.id}`;
   const known = localStorage.getItem(key);
-  const chat = (known && (await get(`/v1/chats/${known}`).catch(gone))) || (await post("/v1/chats", { title: "Tools tried in the console" }));
+  const chat =
+    (known && (await get(`/v1/chats/${known}`).catch(gone))) ||
+    (await post("/v1/chats", { title: "Tools tried in the console" }));
   localStorage.setItem(key, chat.id);
   return `/v1/chats/${chat.id}`;
 }
@@ -44,7 +46,7 @@ function capabilityRow(connection, capability) {
   const viewOnly = Array.isArray(visibility) && !visibility.includes("model");
   const usable = connection.enabled && connection.availability._tag === "Available" && !viewOnly;
   return row({
-    title: [title && [title, " "], h(title ? "code.quiet" : "code", name)],
+    title: title ? [title, " ", h("code.aside", name)] : h("code", name),
     detail: description,
     end: [
       KINDS[kind] && badge("plain", KINDS[kind]),
@@ -57,18 +59,37 @@ function capabilityRow(connection, capability) {
 export function toolsTab(connection, { capabilities, skipped }) {
   const offered = capabilities.filter(({ uri }) => !uri?.startsWith("ui://"));
   const rows = h("div.stack");
-  const filter = input(null, { type: "search", placeholder: `Search ${count(offered.length, "tool")}`, "aria-label": "Search the tools" });
+  const filter = input(null, {
+    type: "search",
+    placeholder: `Search ${count(offered.length, "tool")}`,
+    "aria-label": "Search the tools",
+  });
   filter.oninput = () => {
     const words = filter.value.trim().toLowerCase();
-    const matches = offered.filter(({ name, title, description }) => [name, title, description].join(" ").toLowerCase().includes(words));
-    const nothing = words ? "No tool matches that." : connection.availability._tag === "Available" ? "This App offers nothing." : "Its tools appear here once the App is ready.";
+    const matches = offered.filter(({ name, title, description }) =>
+      [name, title, description].join(" ").toLowerCase().includes(words),
+    );
+    const nothing = words
+      ? "No tool matches that."
+      : connection.availability._tag === "Available"
+        ? "This App offers nothing."
+        : "Its tools appear here once the App is ready.";
     fill(
       rows,
-      list(matches.slice(0, MOST_SHOWN).map((each) => capabilityRow(connection, each)), nothing),
-      matches.length > MOST_SHOWN && h("p.hint", `These are the first ${MOST_SHOWN} of ${matches.length}. Search to find the others.`),
+      list(
+        matches.slice(0, MOST_SHOWN).map((each) => capabilityRow(connection, each)),
+        nothing,
+      ),
+      matches.length > MOST_SHOWN &&
+        h("p.hint", `These are the first ${MOST_SHOWN} of ${matches.length}. Search to find the others.`),
     );
   };
   filter.oninput();
   const reasons = () => skipped.map(({ name, reason }) => notice("warn", [h("code", name), " ", reason]));
-  return h("div.stack", offered.length > 10 && filter, rows, skipped.length > 0 && disclosure(`${skipped.length} left out`, reasons));
+  return h(
+    "div.stack",
+    offered.length > 10 && filter,
+    rows,
+    skipped.length > 0 && disclosure(`${skipped.length} left out`, reasons),
+  );
 }

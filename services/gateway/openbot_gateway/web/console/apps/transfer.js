@@ -18,18 +18,29 @@ async function exportApps() {
 }
 
 function importedRow({ name, cardUrl, draft, error }) {
-  const review = action("Review", async () => {
-    const connection = await dialog(`Review ${name}`, (close) => reviewDraft(draft, { done: close }), { wide: true });
-    if (connection) review.replaceWith(badge("good", "Added"));
-  }, "small");
-  return row({ mark: avatar(name), title: name, detail: error?.message ?? cardUrl, end: draft ? review : badge("bad", "Not found") });
+  const review = action(
+    "Review",
+    async () => {
+      const connection = await dialog(`Review ${name}`, (close) => reviewDraft(draft, { done: close }), { wide: true });
+      if (connection) review.replaceWith(badge("good", "Added"));
+    },
+    "small",
+  );
+  return row({
+    mark: avatar(name),
+    title: name,
+    detail: error?.message ?? cardUrl,
+    end: draft ? review : badge("bad", "Not found"),
+  });
 }
 
 async function importApps(file) {
   // The bytes go as they are, since the hub reads every encoding that an editor may have saved.
   const { items } = await request("POST", "/v1/app-experience/import", file);
   const rows = list(items.map(importedRow), "The file lists no Apps.");
-  await dialog("Import Apps", () => [h("p.quiet", "Nothing is added until you have reviewed it."), rows], { wide: true });
+  await dialog("Import Apps", () => [h("p.quiet", "Nothing is added until you have reviewed it."), rows], {
+    wide: true,
+  });
   await reload();
 }
 
@@ -43,7 +54,10 @@ async function reset() {
 
 export function transferSection(connections) {
   const picker = h("input", { type: "file", accept: ".json,application/json", hidden: true });
-  picker.onchange = () => importApps(picker.files[0]).catch(showError).finally(() => (picker.value = ""));
+  picker.onchange = () =>
+    importApps(picker.files[0])
+      .catch(showError)
+      .finally(() => (picker.value = ""));
   return h(
     "div.actions.footnote",
     picker,

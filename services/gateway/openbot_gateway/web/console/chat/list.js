@@ -10,7 +10,13 @@ import { empty, heading, pagedList, row, section, when } from "../parts/layout.j
 
 /** Enter sends, and Shift+Enter starts a new line. */
 export function composer(send) {
-  const text = h("textarea", { required: true, autofocus: true, rows: 1, placeholder: "Ask for something…", "aria-label": "Message" });
+  const text = h("textarea", {
+    required: true,
+    autofocus: true,
+    rows: 1,
+    placeholder: "Ask for something…",
+    "aria-label": "Message",
+  });
   text.onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
@@ -26,7 +32,10 @@ export function composer(send) {
 
 export async function chatsPage() {
   if (!session.model.configured) {
-    return [heading("Chat"), empty("chat", "This hub has no model", "An operator can set OPENBOT_MODEL_URL and OPENBOT_MODEL.")];
+    return [
+      heading("Chat"),
+      empty("chat", "This hub has no model", "An operator can set OPENBOT_MODEL_URL and OPENBOT_MODEL."),
+    ];
   }
   async function begin(input) {
     const chat = await post("/v1/chats", { title: [...input.trim()].slice(0, 80).join("") });
@@ -36,7 +45,9 @@ export async function chatsPage() {
   const chatRow = ({ id, title, tokenId, createdAt }) =>
     row({ title: title || "Untitled", href: `/chat/${id}`, detail: [tokenId && "An MCP client · ", when(createdAt)] });
   return [
-    heading("Chat", { lead: `${session.model.name} can use your Apps, under the same approvals as any agent.` }),
+    heading("Chat", {
+      lead: `The hub's model, ${session.model.name}, uses your Apps under the same approvals as any agent.`,
+    }),
     composer(begin),
     section("Earlier Chats", {}, await pagedList("/v1/chats", {}, chatRow, "None yet.")),
   ];

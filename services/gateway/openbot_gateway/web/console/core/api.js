@@ -80,15 +80,3 @@ export async function succeeded(path) {
       : `This did not finish: ${failure?.category ?? status}.`;
   throw Object.assign(new Error(message), { errorId: failure?.errorId }, reply.problem);
 }
-
-/** Calls `onEvents` with each new part of an execution's log, until it ends or `signal` aborts. */
-export async function follow(executionId, signal, onEvents) {
-  for (let afterSequence = 0; ; ) {
-    // A browser has six connections to the hub for all its tabs, so a hidden tab holds none.
-    while (document.hidden) await new Promise((shown) => addEventListener("visibilitychange", shown, { once: true }));
-    const log = await get(`/v1/executions/${executionId}/events`, { afterSequence, wait: 20 }, signal);
-    if (log.events.length) await onEvents(log.events);
-    if (log.terminal) return;
-    afterSequence = log.events.at(-1)?.sequence ?? afterSequence;
-  }
-}

@@ -1,6 +1,9 @@
 // Tells every tab when something needs the person, or no longer does. One tab holds the stream for all.
 
-import { pause } from "./api.js";
+import { parseJson, pause } from "./api.js";
+
+const RETRY_MS = 3000;
+export const LAST_EVENTS = ["Completed", "Failed", "Cancelled"];
 
 const tabs = new BroadcastChannel("openbot-events");
 
@@ -29,6 +32,33 @@ export function onChange(refresh, signal, { everyMs } = {}) {
   return run;
 }
 
+/** Calls `onEvent` with each event of an execution's log, until it ends or `signal` aborts. */
+export function follow(executionId, signal, onEvent) {
+  let after = 0;
+  let stream;
+  const ended = new AbortController();
+  const stopped = AbortSignal.any([signal, ended.signal]);
+  // A browser has six connections to the hub for all its tabs, so a hidden tab holds none.
+  function connect() {
+    stream?.close();
+    if (document.hidden || stopped.aborted) return;
+    stream = new EventSource(`/v1/executions/${executionId}/observe?afterSequence=${after}`);
+    stream.onerror = () => {
+      stream.close();
+      setTimeout(connect, RETRY_MS);
+    };
+    stream.onmessage = ({ data }) => {
+      const event = parseJson(data);
+      after = event.sequence;
+      if (LAST_EVENTS.includes(event.body._tag)) ended.abort();
+      onEvent(event);
+    };
+  }
+  addEventListener("visibilitychange", connect, { signal: stopped });
+  for (const each of [signal, ended.signal]) each.addEventListener("abort", connect);
+  connect();
+}
+
 export function startListening() {
   tabs.onmessage = announceChange;
   addEventListener("visibilitychange", () => document.hidden || announceChange());
@@ -45,7 +75,7 @@ async function listen() {
     const stream = Object.assign(new EventSource("/v1/events"), { onopen: tell, onmessage: tell });
     await new Promise((broken) => (stream.onerror = broken));
     stream.close();
-    await pause(3000);
+    await pause(RETRY_MS);
     announceChange();
   }
 }

@@ -27,7 +27,11 @@ async function refresh() {
     ...requests.map((request) => ({ ...request, need: "approval", key: request.id })),
     ...questions
       .filter((operation) => operation.result?._tag === "InputRequired")
-      .map((operation) => ({ ...about(operation), need: "input", key: `${operation.id} round ${operation.result.round}` })),
+      .map((operation) => ({
+        ...about(operation),
+        need: "input",
+        key: `${operation.id} round ${operation.result.round}`,
+      })),
     ...lostWork.map((execution) => ({
       ...about(calls.get(execution.id)),
       execution,

@@ -12,7 +12,11 @@ import { appName, attention } from "./attention.js";
 
 // A card that has just appeared or moved must not catch a click that was meant for something else.
 const STEADY_MS = 400;
-const SCOPES = [["once", "This call only"], ["chat", "This tool, in this Chat"], ["lifetime", "This tool, from now on"]];
+const SCOPES = [
+  ["once", "This call only"],
+  ["chat", "This tool, in this Chat"],
+  ["lifetime", "This tool, from now on"],
+];
 
 /** The cards of the items that `wanted` picks, live until `signal` aborts. */
 export function attentionCards(wanted, signal, onNew) {
@@ -24,7 +28,12 @@ export function attentionCards(wanted, signal, onNew) {
     const before = keys;
     keys = items.map((item) => item.key);
     if (String(keys) === String(before)) return;
-    reconcile(cards, items, (item) => item.key, (item) => ({ approval, input: question, decision })[item.need](item));
+    reconcile(
+      cards,
+      items,
+      (item) => item.key,
+      (item) => ({ approval, input: question, decision })[item.need](item),
+    );
     if (before.length && before.every((key, index) => key === keys[index])) return;
     cards.classList.add("settling");
     clearTimeout(timer);
@@ -40,8 +49,17 @@ function card(item, status, title, ...content) {
   const name = item.connectionId ? appName(item.connectionId) : "App sign-in";
   const url = attention.connections.get(item.connectionId)?.url;
   const page = item.operationId && `/activity/${item.operationId}`;
-  const detail = [name, url && hostOf(url), when(item.createdAt), page && page !== location.pathname && link(page, "Details")];
-  const top = h("div.grow", h("h2", title), h("div.detail", detail.filter(Boolean).map((part, index) => [index > 0 && " · ", part])));
+  // On the call's own page, the heading already says all this.
+  if (page === location.pathname) return h("article.card.stack", content);
+  const detail = [name, url && hostOf(url), when(item.createdAt), page && link(page, "Details")];
+  const top = h(
+    "div.grow",
+    h("h2", title),
+    h(
+      "div.detail",
+      detail.filter(Boolean).map((part, index) => [index > 0 && " · ", part]),
+    ),
+  );
   return h("article.card.stack", h("div.line", avatar(name), top, status), content);
 }
 
@@ -68,7 +86,13 @@ function approval(request) {
     badge("warn", "Needs approval"),
     h("code", exactly(request.tool)),
     callDetails(request),
-    h("div.actions", action("Allow", () => answer({ decision: "allow" }, "Allowed"), "primary"), action("Deny", deny), scope, hint),
+    h(
+      "div.actions.answers",
+      action("Allow", () => answer({ decision: "allow" }, "Allowed"), "primary"),
+      action("Deny", deny),
+      scope,
+      hint,
+    ),
     wider,
   );
 }
@@ -84,11 +108,14 @@ function question(operation) {
     operation,
     badge("info", "Has a question"),
     h("code", exactly(operation.name)),
-    form(asked.map((each) => each.fields), {
-      label: asked.some((each) => each.read) ? "Send answer" : "I have done this",
-      submit: () => respond((each) => ({ action: "accept", content: each.read?.() }), "Answer sent"),
-      beside: action("Decline", () => respond(() => ({ action: "decline" }), "Declined")),
-    }),
+    form(
+      asked.map((each) => each.fields),
+      {
+        label: asked.some((each) => each.read) ? "Send answer" : "I have done this",
+        submit: () => respond((each) => ({ action: "accept", content: each.read?.() }), "Answer sent"),
+        beside: action("Decline", () => respond(() => ({ action: "decline" }), "Declined")),
+      },
+    ),
   );
 }
 
@@ -98,7 +125,9 @@ function oneQuestion({ mode, message, url, requestedSchema }) {
     const { fields, read } = schemaFields(requestedSchema);
     return { fields: [asked, fields], read };
   }
-  const site = isWebAddress(url) ? ["The App asks you to visit ", h("strong", hostOf(url)), ":"] : "The App gave a link that is no web address:";
+  const site = isWebAddress(url)
+    ? ["The App asks you to visit ", h("strong", hostOf(url)), ":"]
+    : "The App gave a link that is no web address:";
   return { fields: [asked, h("div", h("p", site), outsideLink(String(url)))] };
 }
 

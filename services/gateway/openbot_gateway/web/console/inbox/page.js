@@ -10,7 +10,14 @@ export function inboxPage({ signal }) {
   return [
     heading("Inbox", { lead: "Approvals, questions and unknown outcomes appear here as they happen." }),
     attentionCards(() => true, signal),
-    h("div.if-empty", empty("done", "Nothing needs you", "When an agent wants to do something new in an App, it waits here for your answer.")),
+    h(
+      "div.if-empty",
+      empty(
+        "done",
+        "Nothing needs you",
+        "When an agent wants to do something new in an App, it waits here for your answer.",
+      ),
+    ),
   ];
 }
 
@@ -18,5 +25,10 @@ export function inboxPage({ signal }) {
 export async function requestPage({ query }) {
   const request = await get(`/v1/requests/${encodeURIComponent(query.get("request"))}`).catch(gone);
   if (request) return go(`/activity/${request.operationId}`, { replace: true });
-  return empty("search", "You have no such request", "The link may be for another account.", link("/inbox", "Go to the Inbox"));
+  return empty(
+    "search",
+    "You have no such request",
+    "The link may be for another account.",
+    link("/inbox", "Go to the Inbox"),
+  );
 }

@@ -1,5 +1,6 @@
 // Arguments and results, shown as they are.
 
+import { parseJson } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { notice } from "./feedback.js";
 import { disclosure, outsideLink } from "./layout.js";
@@ -11,17 +12,24 @@ const UNSEEN = /((?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]+)/u;
 export const pretty = (value) => JSON.stringify(value, null, 2);
 
 export function exactly(text) {
-  const codes = (part) => [...part].map((each) => `U+${each.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`);
+  const codes = (part) =>
+    [...part].map((each) => `U+${each.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`);
   const parts = text.split(UNSEEN);
-  return parts.map((part, index) => (index % 2 ? h("mark", { title: "Invisible characters" }, codes(part).join(" ")) : part));
+  return parts.map((part, index) =>
+    index % 2 ? h("mark", { title: "Invisible characters" }, codes(part).join(" ")) : part,
+  );
 }
 
 /** Every argument in full: nothing is folded away or scrolled out of sight. */
 function argumentTable(values) {
   const entries = Object.entries(values ?? {});
   if (!entries.length) return h("p.quiet", "No arguments.");
-  const shown = (value) => (typeof value === "string" && value ? h("dd", exactly(value)) : h("dd.json", exactly(pretty(value))));
-  return h("dl.arguments", entries.map(([name, value]) => [h("dt", exactly(name)), shown(value)]));
+  const shown = (value) =>
+    typeof value === "string" && value ? h("dd", exactly(value)) : h("dd.json", exactly(pretty(value)));
+  return h(
+    "dl.arguments",
+    entries.map(([name, value]) => [h("dt", exactly(name)), shown(value)]),
+  );
 }
 
 export const callDetails = (call) => [
@@ -35,11 +43,21 @@ function text(value) {
   return [h("pre.text", { tabindex: 0 }, whole.slice(0, LONGEST_TEXT)), rest];
 }
 
+/** Many Apps answer with JSON on one line. */
+function indented(written) {
+  try {
+    return /^[[{]/.test(written) ? pretty(parseJson(written)) : written;
+  } catch {
+    return written;
+  }
+}
+
 function block(part) {
   const media = `data:${part?.mimeType};base64,${part?.data ?? part?.blob}`;
   if (part?.resource) return block(part.resource);
-  if (part?.text != null) return text(part.text);
-  if (/^image\/[\w.+-]+$/.test(part?.mimeType) && !part.type?.endsWith("link")) return h("img", { src: media, alt: "An image from the App" });
+  if (part?.text != null) return text(indented(part.text));
+  if (/^image\/[\w.+-]+$/.test(part?.mimeType) && !part.type?.endsWith("link"))
+    return h("img", { src: media, alt: "An image from the App" });
   if (part?.type === "audio") return h("audio", { src: media, controls: true });
   if (part?.type === "resource_link") return h("p", outsideLink(String(part.uri)));
   return text(pretty(part));
@@ -53,6 +71,6 @@ export function resultOf(value) {
     "div.stack",
     value?.isError && notice("bad", "The App reported an error."),
     parts.length ? parts.map(block) : text(pretty(value?.structuredContent ?? value)),
-    disclosure("As JSON", () => text(pretty(value))),
+    disclosure("The whole reply", () => text(pretty(value))),
   );
 }

@@ -13,7 +13,11 @@ export function problem(error, ...actions) {
   const issues = (error.issues ?? []).filter((issue) => !error.message.includes(issue.message));
   const text = [
     h("p", error.message),
-    issues.length > 0 && h("ul", issues.map((issue) => h("li", `${issue.url ?? issue.path ?? issue.source.name}: ${issue.message}`))),
+    issues.length > 0 &&
+      h(
+        "ul",
+        issues.map((issue) => h("li", `${issue.url ?? issue.path ?? issue.source.name}: ${issue.message}`)),
+      ),
     error.restriction && h("p", error.restriction.reason, " ", outsideLink(error.restriction.appealUrl, "Appeal")),
     error.redirectUri && h("p", "The redirect URI is ", h("code", error.redirectUri)),
     error.errorId && cause(error.errorId),
@@ -62,6 +66,10 @@ export const showError = (error) => dialog("That did not work", () => problem(er
 export function confirmed(title, text, verb, style = "danger") {
   return dialog(title, (close) => [
     h("div", text),
-    h("div.actions.end", h("button", { onclick: () => close() }, "Cancel"), h(`button.${style}`, { onclick: () => close(true) }, verb)),
+    h(
+      "div.actions.end",
+      h("button", { onclick: () => close() }, "Cancel"),
+      h(`button.${style}`, { onclick: () => close(true) }, verb),
+    ),
   ]);
 }

@@ -26,11 +26,18 @@ export function action(label, work, style, attributes) {
 /** `submit` gets the named fields' values. `beside` are more buttons. With `inline`, the button shares the fields' line. */
 export function form(fields, { label, submit, beside, inline = false, explain = problem }) {
   const [button, errors] = [h("button.primary", label), h("div.slot")];
-  const element = h("form.stack", inline ? [h("div.joined", fields, button), errors] : [fields, errors, h("div.actions", button, beside)]);
+  const element = h(
+    "form.stack",
+    inline ? [h("div.joined", fields, button), errors] : [fields, errors, h("div.actions", button, beside)],
+  );
   element.onsubmit = (event) => {
     event.preventDefault();
     fill(errors);
-    working(button, () => submit(Object.fromEntries(new FormData(element))), (error) => fill(errors, explain(error)));
+    working(
+      button,
+      () => submit(Object.fromEntries(new FormData(element))),
+      (error) => fill(errors, explain(error)),
+    );
   };
   return element;
 }
@@ -38,7 +45,12 @@ export function form(fields, { label, submit, beside, inline = false, explain = 
 export function field(label, control, hint) {
   control.id ||= newId();
   if (hint) control.setAttribute("aria-describedby", `${control.id}-hint`);
-  return h("div.field", h("label", { for: control.id }, label), control, hint && h("p.hint", { id: `${control.id}-hint` }, hint));
+  return h(
+    "div.field",
+    h("label", { for: control.id }, label),
+    control,
+    hint && h("p.hint", { id: `${control.id}-hint` }, hint),
+  );
 }
 
 export const input = (name, attributes) =>
@@ -49,9 +61,14 @@ export const secretInput = (name, attributes) =>
 
 /** `choices` are pairs of value and label. */
 export const select = (name, choices, chosen, attributes) =>
-  h("select", { name, ...attributes }, choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  h(
+    "select",
+    { name, ...attributes },
+    choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  );
 
-export const checkbox = (control, label, hint) => h("label.check", control, h("span", label, hint && h("span.hint", hint)));
+export const checkbox = (control, label, hint) =>
+  h("label.check", control, h("span", h("span", label), hint && h("span.hint", hint)));
 
 export function jsonIn(text, what) {
   try {

@@ -12,7 +12,10 @@ export const hostOf = (url) => (URL.canParse(url) && new URL(url).host) || url;
 
 /** `NeedsRevalidation` and `event_id`, as words. */
 export function inWords(name) {
-  const words = name.replace(/([a-z])([A-Z])/g, "$1 $2").replace(/[_-]+/g, " ").toLowerCase();
+  const words = name
+    .replace(/([a-z])([A-Z])/g, "$1 $2")
+    .replace(/[_-]+/g, " ")
+    .toLowerCase();
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 
@@ -25,12 +28,21 @@ export function heading(title, { lead, back, mark, actions } = {}) {
   return h(
     "header.heading",
     back && h("a.back", { href: back[0] }, icon("back"), back[1]),
-    h("div.line", mark, h("div.grow", h("h1", title), lead && h("p.quiet", lead)), actions && h("div.actions", actions)),
+    h(
+      "div.line",
+      mark,
+      h("div.grow", h("h1", title), lead && h("p.quiet", lead)),
+      actions && h("div.actions", actions),
+    ),
   );
 }
 
 export function section(title, { lead, actions } = {}, ...children) {
-  const top = h("div.line", h("div.grow", h("h2", title), lead && h("p.quiet", lead)), actions && h("div.actions", actions));
+  const top = h(
+    "div.line",
+    h("div.grow", h("h2", title), lead && h("p.quiet", lead)),
+    actions && h("div.actions", actions),
+  );
   return h("section", { "aria-label": title }, top, children);
 }
 
@@ -52,7 +64,9 @@ export async function pagedList(path, params, toRow, nothing) {
     const more = h("button.more", "Show more");
     more.onclick = () => {
       more.disabled = true;
-      load(page.nextCursor).then((rows) => more.replaceWith(...rows)).finally(() => (more.disabled = false));
+      load(page.nextCursor)
+        .then((rows) => more.replaceWith(...rows))
+        .finally(() => (more.disabled = false));
     };
     return [...page.items.map(toRow), ...(page.nextCursor ? [more] : [])];
   }
@@ -60,30 +74,47 @@ export async function pagedList(path, params, toRow, nothing) {
 }
 
 export const facts = (pairs) =>
-  h("dl.facts", pairs.filter((pair) => pair?.[1]).map(([name, value]) => [h("dt", name), h("dd", value)]));
+  h(
+    "dl.facts",
+    pairs.filter((pair) => pair?.[1]).map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 
 export const tabs = (label, entries) =>
   h(
     "nav.tabs",
     { "aria-label": label },
-    entries.filter(Boolean).map(([href, text]) => h("a", { href, "aria-current": href === location.pathname && "page" }, text)),
+    entries
+      .filter(Boolean)
+      .map(([href, text]) => h("a", { href, "aria-current": href === location.pathname && "page" }, text)),
   );
 
 /** Its content is built when it is first opened. */
 export function disclosure(summary, build) {
   const content = h("div.stack");
-  return h("details", { ontoggle: () => content.hasChildNodes() || fill(content, build()) }, h("summary", summary), content);
+  return h(
+    "details",
+    { ontoggle: () => content.hasChildNodes() || fill(content, build()) },
+    h("summary", summary),
+    content,
+  );
 }
 
 /** A letter on a colour of its own. An App's icon is not loaded, since that would tell its host who is looking. */
 export function avatar(name) {
   const letters = [...name];
   const element = h("span.avatar", { "aria-hidden": "true" }, (/[\p{L}\p{N}]/u.exec(name)?.[0] ?? "?").toUpperCase());
-  element.style.setProperty("--hue", letters.reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 360, 7));
+  element.style.setProperty(
+    "--hue",
+    letters.reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 360, 7),
+  );
   return element;
 }
 
-const UNITS = [["day", 86_400_000], ["hour", 3_600_000], ["minute", 60_000]];
+const UNITS = [
+  ["day", 86_400_000],
+  ["hour", 3_600_000],
+  ["minute", 60_000],
+];
 
 function fromNow(ms) {
   const distance = ms - Date.now();

@@ -5,7 +5,12 @@ import { pretty } from "./data.js";
 import { checkbox, field, input, jsonIn, select } from "./forms.js";
 import { inWords } from "./layout.js";
 
-const INPUT_TYPES = new Map([["email", "email"], ["uri", "url"], ["date", "date"], ["date-time", "datetime-local"]]);
+const INPUT_TYPES = new Map([
+  ["email", "email"],
+  ["uri", "url"],
+  ["date", "date"],
+  ["date-time", "datetime-local"],
+]);
 
 /** Gives the fields, and `read`, which gives their values and leaves out those that are empty. */
 export function schemaFields(schema) {
@@ -25,7 +30,8 @@ export function schemaFields(schema) {
   });
   return {
     fields: entries.map((entry) => entry.element),
-    read: () => Object.fromEntries(entries.map(({ name, read }) => [name, read()]).filter(([, value]) => value !== undefined)),
+    read: () =>
+      Object.fromEntries(entries.map(({ name, read }) => [name, read()]).filter(([, value]) => value !== undefined)),
   };
 }
 
@@ -42,12 +48,20 @@ function plain(written, root) {
 function controlFor(property) {
   if (choicesOf(property)) return oneOf;
   if (property.type === "array" && choicesOf(property.items)) return someOf;
-  return new Map([["string", text], ["number", number], ["integer", number], ["boolean", yesOrNo]]).get(property.type) ?? json;
+  return (
+    new Map([
+      ["string", text],
+      ["number", number],
+      ["integer", number],
+      ["boolean", yesOrNo],
+    ]).get(property.type) ?? json
+  );
 }
 
 /** Pairs of value and label, in each of the ways that MCP spells them. */
 function choicesOf(property) {
-  if (Array.isArray(property?.enum)) return property.enum.map((value, index) => [value, property.enumNames?.[index] ?? value]);
+  if (Array.isArray(property?.enum))
+    return property.enum.map((value, index) => [value, property.enumNames?.[index] ?? value]);
   const options = property?.oneOf ?? property?.anyOf;
   const constant = Array.isArray(options) && options.every((option) => option?.const !== undefined);
   return constant && options.map((option) => [option.const, option.title ?? option.const]);
@@ -57,7 +71,12 @@ const labelOf = (value) => (typeof value === "string" ? value : JSON.stringify(v
 
 function oneOf(property, required, _, choices = choicesOf(property)) {
   const options = [["", "Choose…"], ...choices.map(([, label], index) => [index, labelOf(label)])];
-  const control = select(null, options, choices.findIndex(([value]) => value === property.default), { required });
+  const control = select(
+    null,
+    options,
+    choices.findIndex(([value]) => value === property.default),
+    { required },
+  );
   return { control, read: () => choices[control.value]?.[0] };
 }
 
@@ -76,7 +95,11 @@ function someOf(property, required) {
 
 function yesOrNo(property, required) {
   // A checkbox cannot say "not given".
-  if (!required && property.default == null) return oneOf(property, false, "", [[true, "Yes"], [false, "No"]]);
+  if (!required && property.default == null)
+    return oneOf(property, false, "", [
+      [true, "Yes"],
+      [false, "No"],
+    ]);
   const control = h("input", { type: "checkbox", checked: property.default === true });
   return { control, read: () => control.checked, wrap: (label, box, hint) => checkbox(box, label, hint) };
 }
@@ -106,6 +129,10 @@ function number(property, required, title) {
 
 function json(property, required, title) {
   const placeholder = property.type === "array" ? 'A JSON list, such as ["a", "b"]' : "JSON";
-  const control = h("textarea.code", { required, placeholder, rows: 3 }, property.default != null && pretty(property.default));
+  const control = h(
+    "textarea.code",
+    { required, placeholder, rows: 3 },
+    property.default != null && pretty(property.default),
+  );
   return { control, read: () => (control.value.trim() ? jsonIn(control.value, title) : undefined) };
 }

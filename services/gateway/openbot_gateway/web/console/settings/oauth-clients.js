@@ -17,11 +17,22 @@ function edit({ issuer, clientId, hasClientSecret, appOrigins, ...rest } = {}) {
   const example = '{"authorizationParams": {"access_type": "offline"}}';
   const optional = (label) => [label, h("span.optional", " optional")];
   const fields = [
-    field("Issuer", input("issuer", { required: true, type: "url", value: issuer, placeholder: "https://login.example.com" })),
+    field(
+      "Issuer",
+      input("issuer", { required: true, type: "url", value: issuer, placeholder: "https://login.example.com" }),
+    ),
     field(optional("Client id"), input("clientId", { value: clientId })),
     field(optional("Client secret"), secretInput("clientSecret", { placeholder: hasClientSecret && "Unchanged" })),
-    field(optional("Only for these App origins"), input("origins", { value: appOrigins?.join(" ") }), "Separated by spaces."),
-    field(optional("Overrides"), h("textarea.code", { name: "more", rows: 3, placeholder: example }, isSet(overrides) && pretty(overrides)), "As JSON. The API reference lists them under OAuthClient."),
+    field(
+      optional("Only for these App origins"),
+      input("origins", { value: appOrigins?.join(" ") }),
+      "Separated by spaces.",
+    ),
+    field(
+      optional("Overrides"),
+      h("textarea.code", { name: "more", rows: 3, placeholder: example }, isSet(overrides) && pretty(overrides)),
+      "As JSON. The API reference lists them under OAuthClient.",
+    ),
   ];
   function save(values) {
     const client = {
@@ -33,16 +44,23 @@ function edit({ issuer, clientId, hasClientSecret, appOrigins, ...rest } = {}) {
     };
     return changePlatform("oauthClients", (saved) => [...without(saved, issuer), client]);
   }
-  dialog(issuer ? "Edit the client" : "Add a client", (close) => form(fields, { label: "Save", submit: (values) => save(values).then(close) }));
+  dialog(issuer ? "Edit the client" : "Add a client", (close) =>
+    form(fields, { label: "Save", submit: (values) => save(values).then(close) }),
+  );
 }
 
 function clientRow(client) {
   async function drop() {
-    if (!(await confirmed("Remove this client?", "Sign-ins that were made with it may stop working.", "Remove"))) return;
+    if (!(await confirmed("Remove this client?", "Sign-ins that were made with it may stop working.", "Remove")))
+      return;
     await changePlatform("oauthClients", (saved) => without(saved, client.issuer));
   }
   const detail = [client.clientId ?? "Overrides only", client.hasClientSecret && " · has a secret"];
-  return row({ title: client.issuer, detail, end: [action("Edit", () => edit(client), "small"), action("Remove", drop, "small")] });
+  return row({
+    title: client.issuer,
+    detail,
+    end: [action("Edit", () => edit(client), "small"), action("Remove", drop, "small")],
+  });
 }
 
 export async function oauthClientsTab() {
@@ -50,9 +68,16 @@ export async function oauthClientsTab() {
   return [
     section(
       "OAuth clients",
-      { lead: "Only for providers that need the hub to be registered by hand.", actions: action([icon("plus"), "Add a client"], () => edit(), "primary") },
+      {
+        lead: "Only for providers that need the hub to be registered by hand.",
+        actions: action([icon("plus"), "Add a client"], () => edit(), "primary"),
+      },
       list(oauthClients.map(clientRow), "None. Most providers need none."),
     ),
-    section("Redirect URI", { lead: "Give this to the provider when you register." }, copyable(`${location.origin}/auth/apps/callback`)),
+    section(
+      "Redirect URI",
+      { lead: "Give this to the provider when you register." },
+      copyable(`${location.origin}/auth/apps/callback`),
+    ),
   ];
 }

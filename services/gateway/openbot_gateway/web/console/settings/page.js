@@ -14,7 +14,7 @@ export async function settingsPage() {
     role === "admin" && ["/settings/reads", "Reads", readRulesTab],
     platformAdmin && ["/settings/users", "Users", usersTab],
     platformAdmin && ["/settings/platform", "Platform", platformTab],
-    platformAdmin && ["/settings/oauth-clients", "OAuth clients", oauthClientsTab],
+    platformAdmin && ["/settings/oauth-clients", "OAuth", oauthClientsTab],
   ].filter(Boolean);
   const [, , tab] = offered.find(([href]) => href === location.pathname) ?? offered[0];
   return [heading("Settings"), offered.length > 1 && tabs("Settings", offered), await tab()];

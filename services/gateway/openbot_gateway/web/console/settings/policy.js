@@ -20,13 +20,19 @@ export async function readRulesTab() {
   return section(
     "Treated as reads",
     { lead: "These tools never need approval, for anyone in your organization." },
-    list(appReadRules.map((rule) => readRuleRow(rule, rule.url)), "None. Choose them on an App's Permissions tab."),
+    list(
+      appReadRules.map((rule) => readRuleRow(rule, rule.url)),
+      "None. Choose them on an App's Permissions tab.",
+    ),
   );
 }
 
 function blockApp() {
   const fields = [
-    field("Card URL", input("cardUrl", { required: true, type: "url", placeholder: "https://apps.example.com/mcp/server-card" })),
+    field(
+      "Card URL",
+      input("cardUrl", { required: true, type: "url", placeholder: "https://apps.example.com/mcp/server-card" }),
+    ),
     field("Reason", input("reason", { required: true }), "Everyone can read this."),
     field("Where to appeal", input("appealUrl", { required: true, type: "url", placeholder: "https://" })),
   ];
@@ -44,8 +50,11 @@ export async function platformTab() {
   const toggle = () => changePlatform("codeMode", () => ({ enabled: !codeMode.enabled }));
   const codeModeRow = row({
     title: "Code Mode",
-    detail: "Agents may write small sandboxed programs that call tools. Each call is still checked.",
-    end: [codeMode.enabled ? badge("good", "On") : badge("plain", "Off"), action(codeMode.enabled ? "Turn off" : "Turn on", toggle, "small")],
+    detail: "Agents may call tools from small sandboxed programs.",
+    end: [
+      codeMode.enabled ? badge("good", "On") : badge("plain", "Off"),
+      action(codeMode.enabled ? "Turn off" : "Turn on", toggle, "small"),
+    ],
   });
   return [
     section(

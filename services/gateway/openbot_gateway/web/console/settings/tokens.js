@@ -9,19 +9,37 @@ import { confirmed, dialog, notice } from "../parts/feedback.js";
 import { action, copyable, field, form, input, select } from "../parts/forms.js";
 import { badge, pagedList, row, section, when } from "../parts/layout.js";
 
-const ACCESS = [["agent", "Agent: uses tools, and cannot approve its own calls"], ["full", "Full: can do all that you can"]];
-const LIFETIMES = [["", "Never"], ["7", "In 7 days"], ["30", "In 30 days"], ["365", "In a year"]];
+const ACCESS = [
+  ["agent", "Agent: uses tools, and cannot approve its own calls"],
+  ["full", "Full: can do all that you can"],
+];
+const LIFETIMES = [
+  ["", "Never"],
+  ["7", "In 7 days"],
+  ["30", "In 30 days"],
+  ["365", "In a year"],
+];
 
 const snippet = (secret) =>
-  copyable(pretty({ mcpServers: { openbot: { type: "http", url: `${location.origin}/mcp`, headers: { Authorization: `Bearer ${secret}` } } } }));
+  copyable(
+    pretty({
+      mcpServers: {
+        openbot: { type: "http", url: `${location.origin}/mcp`, headers: { Authorization: `Bearer ${secret}` } },
+      },
+    }),
+  );
 
 export function showSecret(title, secret, ...more) {
-  return dialog(title, (close) => [
-    notice("warn", "Copy the token now. It is not shown again."),
-    copyable(secret),
-    more,
-    h("div.actions.end", action("Done", close, "primary")),
-  ], { wide: true });
+  return dialog(
+    title,
+    (close) => [
+      notice("warn", "Copy the token now. It is not shown again."),
+      copyable(secret),
+      more,
+      h("div.actions.end", action("Done", close, "primary")),
+    ],
+    { wide: true },
+  );
 }
 
 async function newToken() {
@@ -31,22 +49,35 @@ async function newToken() {
     field("Expires", select("days", LIFETIMES)),
   ];
   const create = ({ days, ...given }) => post("/v1/user/tokens", { ...given, expiresInDays: Number(days) || null });
-  const made = await dialog("New token", (close) => form(fields, { label: "Create token", submit: (values) => create(values).then(close) }));
+  const made = await dialog("New token", (close) =>
+    form(fields, { label: "Create token", submit: (values) => create(values).then(close) }),
+  );
   if (!made) return;
-  const forClient = made.token.access === "agent" && [h("p", "For an MCP client, paste this into its configuration:"), snippet(made.secret)];
+  const forClient = made.token.access === "agent" && [
+    h("p", "For an MCP client, paste this into its configuration:"),
+    snippet(made.secret),
+  ];
   await showSecret(made.token.name, made.secret, forClient);
   await reload();
 }
 
 function tokenRow({ id, name, access, createdAt, expiresAt }) {
   async function revoke() {
-    const text = "Whatever uses it stops working at once. So do browser sessions that were opened with it, which may include this one.";
+    const text =
+      "Whatever uses it stops working at once. So do browser sessions that were opened with it, which may include this one.";
     if (await confirmed(`Revoke ${name}?`, text, "Revoke")) await remove(`/v1/user/tokens/${id}`).then(reload);
   }
   return row({
     title: name,
-    detail: ["Made ", when(createdAt), expiresAt && [expiresAt < Date.now() ? " · expired " : " · expires ", when(expiresAt)]],
-    end: [access === "full" ? badge("warn", "Full") : badge("plain", "Agent"), action("Revoke", revoke, "small", { "aria-label": `Revoke ${name}` })],
+    detail: [
+      "Made ",
+      when(createdAt),
+      expiresAt && [expiresAt < Date.now() ? " · expired " : " · expires ", when(expiresAt)],
+    ],
+    end: [
+      access === "full" ? badge("warn", "Full") : badge("plain", "Agent"),
+      action("Revoke", revoke, "small", { "aria-label": `Revoke ${name}` }),
+    ],
   });
 }
 
@@ -55,9 +86,16 @@ export async function tokensTab() {
   return [
     section(
       "Your tokens",
-      { lead: "Give each agent a token of its own.", actions: action([icon("plus"), "New token"], newToken, "primary") },
+      {
+        lead: "Give each agent a token of its own.",
+        actions: action([icon("plus"), "New token"], newToken, "primary"),
+      },
       await pagedList("/v1/user/tokens", {}, tokenRow, "You have no tokens."),
     ),
-    section("Connect an MCP client", { lead: ["One server gives it all your Apps. For your own code, see the ", reference, "."] }, snippet("<agent token>")),
+    section(
+      "Connect an MCP client",
+      { lead: ["One server gives it all your Apps. For your own code, see the ", reference, "."] },
+      snippet("<agent token>"),
+    ),
   ];
 }

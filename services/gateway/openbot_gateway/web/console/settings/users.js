@@ -15,12 +15,28 @@ const USERS = "/v1/platform/users";
 async function addUser() {
   const fields = [
     field("Name", input("name", { required: true, maxlength: 200 })),
-    field(["Email", h("span.optional", " optional")], input("email", { type: "email" }), "Lets them in through single sign-on."),
-    field("Organization", input("organization", { required: true, value: session.user.organization }), "A new name makes a new organization."),
-    field("Role", select("role", [["member", "Member"], ["admin", "Admin of the organization"]])),
+    field(
+      ["Email", h("span.optional", " optional")],
+      input("email", { type: "email" }),
+      "Lets them in through single sign-on.",
+    ),
+    field(
+      "Organization",
+      input("organization", { required: true, value: session.user.organization }),
+      "A new name makes a new organization.",
+    ),
+    field(
+      "Role",
+      select("role", [
+        ["member", "Member"],
+        ["admin", "Admin of the organization"],
+      ]),
+    ),
   ];
   const create = (values) => post(USERS, { ...values, email: values.email || null });
-  const made = await dialog("Add a user", (close) => form(fields, { label: "Add user", submit: (values) => create(values).then(close) }));
+  const made = await dialog("Add a user", (close) =>
+    form(fields, { label: "Add user", submit: (values) => create(values).then(close) }),
+  );
   if (made) await showSecret(`A token for ${made.user.name}`, made.secret).then(reload);
 }
 
@@ -39,5 +55,9 @@ function userRow({ id, name, email, organization, role, platformAdmin, disabled 
 
 export async function usersTab() {
   const add = action([icon("plus"), "Add a user"], addUser, "primary");
-  return section("Users", { lead: "Each has their own Apps, sign-ins and calls.", actions: add }, await pagedList(USERS, {}, userRow));
+  return section(
+    "Users",
+    { lead: "Each has their own Apps, sign-ins and calls.", actions: add },
+    await pagedList(USERS, {}, userRow),
+  );
 }

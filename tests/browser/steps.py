@@ -1,0 +1,55 @@
+"""What a person does in the console."""
+
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.support.calls import add_rule, call, new_chat
+from tests.support.connections import connect
+
+BARE_VIEW = Path(__file__).with_name("bare_view.html").read_text()
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(scope, name):
+    scope.get_by_role("link", name=name, exact=True).click()
+
+
+def see(scope, text):
+    expect(scope.get_by_text(text).first).to_be_visible()
+
+
+def dialog(page):
+    return page.get_by_role("dialog").last
+
+
+def view_in(page, sandbox="iframe"):
+    """The App's own frame, inside the sandbox's."""
+    return page.frame_locator(sandbox).frame_locator("iframe")
+
+
+def allowed_call(user, app, tool, arguments=None, **fields):
+    connection = connect(user, app, **fields)
+    add_rule(user, connection)
+    chat = new_chat(user)
+    return {**call(user, chat, tool, arguments), "chatId": chat, "connection": connection}
+
+
+def show_bare_view(page, state):
+    """Gives the frame of a call's `BARE_VIEW`, in which a test can run what an App might."""
+    page.goto(f"/activity/{state['operationId']}")
+    return bare_view_in(page)
+
+
+def bare_view_in(page, sandbox="iframe"):
+    body = view_in(page, sandbox).locator("body")
+    expect(body).to_have_attribute("data-ready", "")
+    return body.element_handle().owner_frame()
+
+
+def ask_host(view, method, params=None):
+    """The whole JSON-RPC reply."""
+    return view.evaluate("([method, params]) => ask(method, params)", [method, params or {}])
