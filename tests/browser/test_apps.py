@@ -41,7 +41,7 @@ def test_markup_from_an_app_stays_text(page, user, app):
 
     state = call(user, new_chat(user), "ask", {"text": MARKUP, "openbot_reason": MARKUP})
     page.goto(f"/activity/{state['operationId']}")
-    shows_as_text(page.get_by_role("article"), 3)
+    shows_as_text(page, 3)
     press(page, "Allow")
     see(page, "Has a question")
     shows_as_text(page.locator("form"), 3)

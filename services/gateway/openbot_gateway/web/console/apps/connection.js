@@ -77,7 +77,7 @@ function settingsTab(connection) {
       task("Endpoint and values", "Read the App's Card again, and enter its values anew.", "Review", review),
     signedIn && task("Sign-in", "It is refreshed by itself when needed.", "Refresh now", refresh),
     signedIn
-      ? task("Your account", "Agents act as you in this App.", "Sign out", signOut)
+      ? task("Your account", "Agents act as you in this App.", "Sign out of the App", signOut)
       : task("Your account", "You are not signed in to this App.", "Sign in", signIn),
     task("Use by agents", "Turning it off keeps its settings and sign-in.", enabled ? "Turn off" : "Turn on", () =>
       update(connection, { enabled: !enabled }),
