@@ -1,115 +1,111 @@
 """Seeded schemathesis finds no 5xx, and no reply that departs from the OpenAPI document.
 
-Set FUZZ_EXAMPLES and FUZZ_SEED for a longer run, or another.
-Most ids are replaced with real ones, or nearly every reply would be a 404.
+It sends the examples, each field's boundary values, and a few random requests. Most ids are replaced with real
+ones, or nearly every reply would be a 404. Set FUZZ_EXAMPLES and FUZZ_SEED for a longer run, or another.
 """
 
 import json
 import os
 import random
+import re
+from collections import defaultdict
 from contextlib import suppress
+from functools import cache
 
 import pytest
 import requests
 import schemathesis
-from hypothesis import HealthCheck, Phase, given, seed, settings
-from schemathesis import GenerationMode
-from schemathesis.checks import not_a_server_error
-from schemathesis.specs.openapi.checks import (
-    content_type_conformance,
-    response_headers_conformance,
-    response_schema_conformance,
-    status_code_conformance,
-)
+from schemathesis.cli import schemathesis as command
 
 from tests.documents.world import World
 from tests.support.hub import Hub
 from tests.support.model import ScriptedModel
 
-pytestmark = [pytest.mark.one_process_only, pytest.mark.timeout(0)]
+pytestmark = [pytest.mark.one_process_only, pytest.mark.timeout(900)]
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "4"))
-SEED = int(os.environ.get("FUZZ_SEED", "0"))
-CHECKS = [
-    not_a_server_error,
-    status_code_conformance,
-    content_type_conformance,
-    response_headers_conformance,
-    response_schema_conformance,
-]
-ENDLESS = "/v1/events"
+OPTIONS = {
+    "--phases": "examples,coverage,fuzzing",
+    "--checks": "not_a_server_error,status_code_conformance,content_type_conformance,"
+    "response_headers_conformance,response_schema_conformance",
+    "--max-examples": os.environ.get("FUZZ_EXAMPLES", "2"),
+    "--seed": os.environ.get("FUZZ_SEED", "0"),
+    # This stream never ends.
+    "--exclude-path": "/v1/events",
+    "--generation-with-security-parameters": "false",
+    "--generation-database": "none",
+    "--suppress-health-check": "all",
+    "--output-sanitize": "false",
+    "--warnings": "off",
+    "--workers": "1",
+}
 
 
-class ConfinedSession(requests.Session):
+@pytest.fixture
+def world():
+    with ScriptedModel() as model, Hub(env=model.env) as hub, World(hub) as world:
+        yield world
+
+
+@pytest.fixture
+def confined(world, monkeypatch):
     """Rewrites each address in a body on its way out, so that the hub dials nothing but the mock App."""
+    app, send = world.app, requests.Session.send
+    addresses = {"input": app.origin, "url": app.url, "cardurl": app.card_url, "issuer": app.origin}
 
-    def __init__(self, hub_url, app):
-        super().__init__()
-        self.trust_env = False
-        self._hub_url = hub_url
-        self._addresses = {"input": app.origin, "url": app.url, "cardurl": app.card_url, "issuer": app.origin}
+    def rewritten(value, name=""):
+        if isinstance(value, dict):
+            return {key: rewritten(each, key) for key, each in value.items()}
+        if isinstance(value, list):
+            return [rewritten(each, name) for each in value]
+        return addresses.get(name.lower().replace("_", ""), value) if isinstance(value, str) else value
 
-    def send(self, request, **options):
-        assert request.url.startswith(f"{self._hub_url}/")
+    def send_confined(session, request, **options):
+        assert request.url.startswith(f"{world.hub.url}/")
         if request.body:
             try:
-                request.body = json.dumps(self._confined(json.loads(request.body))).encode()
+                request.body = json.dumps(rewritten(json.loads(request.body))).encode()
             except ValueError:
                 request.body = b"not JSON"
             request.headers["Content-Length"] = str(len(request.body))
-        return super().send(request, **options | {"allow_redirects": False})
+        return send(session, request, **options | {"allow_redirects": False, "proxies": {}})
 
-    def _confined(self, value, name=""):
-        if isinstance(value, dict):
-            return {key: self._confined(each, key) for key, each in value.items()}
-        if isinstance(value, list):
-            return [self._confined(each, name) for each in value]
-        return self._addresses.get(name.lower().replace("_", ""), value) if isinstance(value, str) else value
+    monkeypatch.setattr(requests.Session, "send", send_confined)
 
 
-def make_real(case, scene, chance):
-    for place in (case.path_parameters, case.query, case.body):
-        for name in scene.names:
-            if isinstance(place, dict) and name in place and chance.random() < 0.9:
-                place[name] = scene.real(name)
-    with suppress(KeyError, TypeError, ValueError):
-        if 0 < float(case.query["wait"]) <= 60:
-            case.query["wait"] = 0.01
+@pytest.fixture
+def statuses(world):
+    """Makes each request real, and collects the statuses of each operation."""
+    seen, chance = defaultdict(set), random.Random(0)
+    scene_of = cache(lambda label: world.scene(label.split()[1]))
+
+    @schemathesis.hook
+    def before_call(context, case, kwargs):
+        scene = scene_of(case.operation.label)
+        case.headers["Authorization"] = f"Bearer {scene.token}"
+        for place in (case.path_parameters, case.query, case.body):
+            for name in scene.names:
+                if isinstance(place, dict) and name in place and chance.random() < 0.8:
+                    place[name] = scene.real(name)
+        with suppress(KeyError, TypeError, ValueError):
+            if 0 < float(case.query["wait"]) <= 60:
+                case.query["wait"] = 0.01
+
+    @schemathesis.hook
+    def after_call(context, case, response):
+        seen[case.operation.label].add(response.status_code)
+
+    yield seen
+    schemathesis.hooks.unregister_all()
 
 
-def fuzz(operation, world, session):
-    """Gives the statuses that it saw, and the faults."""
-    scene, chance, statuses, faults = world.scene(operation.path), random.Random(0), set(), []
+def test_the_api_keeps_to_its_document(world, confined, statuses, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    options = [f"{name}={value}" for name, value in OPTIONS.items()]
+    with pytest.raises(SystemExit) as ended:
+        command(["run", f"{world.hub.url}/openapi.json", "--no-color", "--no-shrink", *options])
 
-    def attempt(case):
-        make_real(case, scene, chance)
-        session.cookies.clear()
-        headers = {"Authorization": f"Bearer {scene.token}"}
-        response = case.call(base_url=world.hub.url, session=session, headers=headers, timeout=60)
-        statuses.add(response.status_code)
-        try:
-            case.validate_response(response, checks=CHECKS)
-        except BaseExceptionGroup as failures:
-            faults.append(f"{operation.label}\n{failures.message[:2000]}")
-
-    takes_input = list(operation.iter_parameters()) or operation.body
-    for mode in GenerationMode if takes_input else [GenerationMode.POSITIVE]:
-        bounded = settings(
-            max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
-        )
-        seed(SEED)(bounded(given(operation.as_strategy(generation_mode=mode))(attempt)))()
-    return statuses, faults
-
-
-def test_the_api_keeps_to_its_document():
-    with ScriptedModel() as model, Hub(env=model.env) as hub, World(hub) as world:
-        schema = schemathesis.openapi.from_dict(hub.anonymous.get("/openapi.json"))
-        schema.config.generation.update(with_security_parameters=False)
-        operations = [each.ok() for each in schema.get_all_operations() if each.ok().path != ENDLESS]
-        session = ConfinedSession(hub.url, world.app)
-        results = {operation.label: fuzz(operation, world, session) for operation in operations}
-
-    first_faults = [faults[0] for _, faults in results.values() if faults]
-    assert not first_faults, "\n\n".join(first_faults)
-    only_refused = {label: statuses for label, (statuses, _) in results.items() if min(statuses) >= 400}
-    assert len(only_refused) < len(results) / 6, only_refused
+    error_ids = re.findall(r"error_id\W+([\w-]{36})", world.hub.logs())
+    causes = [world.hub.admin.get(f"/v1/platform/errors/{each}")["cause"][-1500:] for each in error_ids[:20]]
+    assert ended.value.code == 0, "\n\n".join(set(causes))
+    only_refused = {label: seen for label, seen in statuses.items() if min(seen) >= 400}
+    assert len(only_refused) < len(statuses) / 10, only_refused
