@@ -93,17 +93,16 @@ class Cli:
         else:
             terminal.say(empty)
 
-    def connection(self, name_or_id: str) -> Connection:
-        return one_of(
-            self.hub.connections.list(), name_or_id, "connection", lambda each: (each.id, each.name)
-        )
-
     @cached_property
-    def connection_names(self) -> dict[str, str]:
-        return {connection.id: connection.name for connection in self.hub.connections.list()}
+    def connections(self) -> list[Connection]:
+        """As they were when first asked for."""
+        return list(self.hub.connections.list())
+
+    def connection(self, name_or_id: str) -> Connection:
+        return one_of(self.connections, name_or_id, "connection", lambda each: (each.id, each.name))
 
     def connection_name(self, connection_id: str) -> str:
-        return self.connection_names.get(connection_id, "(removed)")
+        return next((each.name for each in self.connections if each.id == connection_id), "(removed)")
 
 
 def one_of(items: Iterable[T], typed: str, noun: str, names: Callable[[T], Sequence[str]]) -> T:

@@ -91,6 +91,7 @@ def test_a_person_reviews_types_a_secret_and_signs_in(terminal, sdk, app, provid
 
 def test_a_person_whose_browser_is_elsewhere_pastes_its_address(openbot, terminal, app, provider):
     assert "connections sign-in" in openbot("connect", app.origin, "--no-sign-in", code=3).stderr
+    assert "Mock App gives no tools" in openbot("tools").stderr
     person = terminal("connections", "sign-in", "Mock App", "--no-browser")
     person.answer("Sign in to Mock App", "y")
     ended_on = visit(visit(person.expect(rf"{provider.origin}/authorize\S+(?=\r)")))

@@ -127,3 +127,13 @@ def test_what_is_not_a_hub_is_named_as_such(reply):
     with pytest.raises(errors.UnexpectedReply, match="hub's address"):
         sdk.me()
     assert len(requests) == 1
+
+
+def test_a_stream_that_is_cut_before_any_event_goes_on_from_its_first_id():
+    event = b'id: 8\ndata: {"_tag":"QuestionOpened","sequence":8,"at":0,"executionId":"x"}\n\n'
+    sdk, requests = scripted(
+        httpx.Response(200, content=b"id: 7\n\n: keepalive\n\nid: 8\nda"),
+        httpx.Response(200, content=iter([bytes([byte]) for byte in event])),
+    )
+    assert next(sdk.events()).sequence == 8
+    assert [request.url.params.get("afterSequence") for request in requests] == [None, "7"]

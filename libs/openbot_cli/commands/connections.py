@@ -17,7 +17,7 @@ Which = Annotated[str, typer.Argument(metavar="CONNECTION", help="Its name or id
 def listing(cli: Cli) -> None:
     """List your connections."""
     cli.show_list(
-        cli.hub.connections.list(),
+        cli.connections,
         ("Name", "State", "Endpoint", "Id"),
         lambda each: (each.name, availability.state(each), each.url, each.id),
         "You have no connections. Add one with `openbot connect ADDRESS`.",

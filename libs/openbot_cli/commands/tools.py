@@ -14,6 +14,7 @@ from openbot_cli import terminal
 from openbot_cli.client import Cli, client_command, one_of
 from openbot_cli.commands import outcomes
 from openbot_cli.commands.arguments import parse_arguments, types_of
+from openbot_cli.commands.availability import obstacle
 from openbot_cli.commands.questions import ask_and_answer
 from openbot_cli.commands.requests import describe
 
@@ -43,6 +44,9 @@ def tools(
         ),
         "No tool matches.",
     )
+    for connection in cli.connections:
+        if connection.enabled and (problem := obstacle(connection)):
+            terminal.say(terminal.one_line(f"{connection.name} gives no tools. {problem}"))
     for skipped in listed.skipped:
         terminal.say(terminal.one_line(f"Skipped {skipped.name}: {skipped.reason}"))
 
