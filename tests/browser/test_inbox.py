@@ -109,3 +109,19 @@ def test_an_unknown_outcome_is_sent_again_only_after_a_warning(page, user, app):
     see(page, "Nothing needs you")
     assert operation(user, state)["status"] == "completed"
     assert len(app.seen("echo")) == 2
+
+
+def test_a_malformed_question_hides_no_other_card(page, user, app):
+    async def ask(call):
+        return json.dumps(await call.ask(form(label={"type": "string", "default": {"toString": 1}})))
+
+    app.add_tool("ask", ask)
+    chat = allowed_call(user, app, "ask")["chatId"]
+    app.drop_next("echo")
+    call(user, chat, "echo", {"text": "a\u200b" * 1000})
+    page.goto("/inbox")
+
+    see(page, "cannot be shown")
+    see(page, "a[U+200B]a[U+200B]")
+    press(page, "Decline")
+    expect(page.get_by_role("article")).to_have_count(1)

@@ -99,7 +99,7 @@ function approval(request) {
 
 function question(operation) {
   const { round, request } = operation.result;
-  const asked = Object.entries(request).map(([key, each]) => ({ key, ...oneQuestion(each.params ?? {}) }));
+  const asked = Object.entries(request).map(([key, each]) => ({ key, ...readable(each.params ?? {}) }));
   const respond = (answerOf, done) => {
     const responses = Object.fromEntries(asked.map((each) => [each.key, answerOf(each)]));
     return send(`/v1/app-operations/${operation.id}/inputs`, { round, responses }, done);
@@ -117,6 +117,15 @@ function question(operation) {
       },
     ),
   );
+}
+
+/** One App's malformed question must not take the other cards down with it. */
+function readable(params) {
+  try {
+    return oneQuestion(params);
+  } catch {
+    return { fields: notice("warn", "The App's question cannot be shown. You can decline it.") };
+  }
 }
 
 function oneQuestion({ mode, message, url, requestedSchema }) {

@@ -6,8 +6,9 @@ import { notice } from "./feedback.js";
 import { disclosure, outsideLink } from "./layout.js";
 
 const LONGEST_TEXT = 20_000;
+const MOST_MARKS = 200;
 // Characters that hide or reorder text, and so could make a call look like another.
-const UNSEEN = /((?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]+)/u;
+const UNSEEN = /((?:(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}])+)/u;
 
 export const pretty = (value) => JSON.stringify(value, null, 2);
 
@@ -15,6 +16,9 @@ export function exactly(text) {
   const codes = (part) =>
     [...part].map((each) => `U+${each.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`);
   const parts = text.split(UNSEEN);
+  // Millions of elements would freeze the page.
+  if (parts.length > MOST_MARKS * 2)
+    return [parts.map((part, index) => (index % 2 ? `[${codes(part).join(" ")}]` : part)).join("")];
   return parts.map((part, index) =>
     index % 2 ? h("mark", { title: "Invisible characters" }, codes(part).join(" ")) : part,
   );
@@ -37,8 +41,7 @@ export const callDetails = (call) => [
   argumentTable(call.arguments),
 ];
 
-function text(value) {
-  const whole = String(value);
+function text(whole) {
   const rest = whole.length > LONGEST_TEXT && disclosure("The rest", () => h("pre", whole.slice(LONGEST_TEXT)));
   return [h("pre.text", { tabindex: 0 }, whole.slice(0, LONGEST_TEXT)), rest];
 }
@@ -55,12 +58,12 @@ function indented(written) {
 function block(part) {
   const media = `data:${part?.mimeType};base64,${part?.data ?? part?.blob}`;
   if (part?.resource) return block(part.resource);
-  if (part?.text != null) return text(indented(part.text));
+  if (typeof part?.text === "string") return text(indented(part.text));
   if (/^image\/[\w.+-]+$/.test(part?.mimeType) && !part.type?.endsWith("link"))
     return h("img", { src: media, alt: "An image from the App" });
   if (part?.type === "audio") return h("audio", { src: media, controls: true });
   if (part?.type === "resource_link") return h("p", outsideLink(String(part.uri)));
-  return text(pretty(part));
+  return text(pretty(part ?? null));
 }
 
 /** The MCP result of a tool, a resource or a prompt. An App may send any shape. */
