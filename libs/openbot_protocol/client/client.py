@@ -12,11 +12,11 @@ from openbot_protocol.client.endpoint import Endpoint, Redirected
 from openbot_protocol.client.errors import AppError, LimitExceeded, NotSent, SessionEnded, from_egress
 from openbot_protocol.client.exchange import Exchange, OnProgress, OnQuestion
 from openbot_protocol.client.handshake import ENVELOPE, Connected, Handshake, Server, Transport
-from openbot_protocol.client.headers import mirrors_arguments, name_header, param_headers
 from openbot_protocol.client.listing import Lister, Listing
 from openbot_protocol.client.outcomes import Outcome, Resume
 from openbot_protocol.client.session import Session
 from openbot_protocol.egress import Egress, EgressError
+from openbot_protocol.mirroring import argument_headers, header_value, mirrors_arguments
 from openbot_protocol.wire import Json
 
 LIST_SECONDS = 120
@@ -111,7 +111,7 @@ class McpClient:
     ) -> Outcome:
         """`input_schema` says which arguments go in headers too. By default it is the one last listed."""
         schema = input_schema or self._mirroring_schemas.get(name)
-        headers = param_headers(schema, arguments) if schema else {}
+        headers = argument_headers(schema, arguments) if schema else {}
         return await self._call("tools/call", {"name": name, "arguments": arguments}, name, headers, options)
 
     async def read_resource(self, uri: str, **options: Unpack[CallOptions]) -> Outcome:
@@ -150,7 +150,7 @@ class McpClient:
             on_question=options.get("on_question"),
             on_stall=options.get("on_stall"),
         )
-        headers["Mcp-Name"] = name_header(name)
+        headers["Mcp-Name"] = header_value(name)
         earlier = self._connected
         try:
             return outcomes.from_result(await self._request(method, params, headers, new_exchange, options))

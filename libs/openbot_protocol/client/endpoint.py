@@ -29,6 +29,7 @@ _NOT_RUN = frozenset({301, 307, 308, *range(400, 432), 451}) - {408, 424}
 # Many servers answer an unknown session with 400, where the specification says 404.
 _ABOUT_THE_SESSION = re.compile(rb"session|not initialized|protocol.?version", re.IGNORECASE)
 _TRANSPORT_CODES = (-32000, -32001, INVALID_REQUEST, UNSUPPORTED_VERSION)
+_CHALLENGE_PARAMETER = re.compile(r'([\w-]++)(?:\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^\s,]*+)))?')
 
 
 class Redirected(Refused):
@@ -107,12 +108,10 @@ def _json_object(body: bytes) -> Json:
 
 
 def _unauthorized(stream: Stream) -> Unauthorized | None:
-    import httpx2
-    from mcp.client.oauth import Challenge
-
-    header = ", ".join(stream.headers.getall("WWW-Authenticate", ())).encode(errors="replace")
-    response = httpx2.Response(stream.status, headers=[(b"WWW-Authenticate", header)])
-    challenge = Challenge.from_response(response, server_url="")
-    if challenge is None:
+    challenge = ", ".join(stream.headers.getall("WWW-Authenticate", ())).encode(errors="replace").decode()
+    given = reversed(_CHALLENGE_PARAMETER.findall(challenge))
+    parameters = {name.lower(): quoted or bare for name, quoted, bare in given}
+    insufficient = parameters.get("error") == "insufficient_scope"
+    if stream.status == 403 and not insufficient:
         return None
-    return Unauthorized(stream.status, header.decode(), challenge.scopes, challenge.insufficient_scope)
+    return Unauthorized(stream.status, challenge, tuple(parameters.get("scope", "").split()), insufficient)

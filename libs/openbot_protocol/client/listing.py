@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from openbot_protocol import jsontext
 from openbot_protocol.client.errors import AppError, LimitExceeded
 from openbot_protocol.client.handshake import Server
-from openbot_protocol.client.headers import annotation_fault
+from openbot_protocol.mirroring import has_valid_annotations
 from openbot_protocol.wire import METHOD_NOT_FOUND, MODERN_VERSION, Json, as_object
 
 MAX_CAPABILITIES = 5000
@@ -111,6 +111,8 @@ class Lister:
             return f"It has no {listed.key}."
         if key in found:
             return f"An earlier entry has the same {listed.key}."
-        if self._server.protocol_version == MODERN_VERSION and annotation_fault(entry.get("inputSchema")):
+        if self._server.protocol_version == MODERN_VERSION and not has_valid_annotations(
+            entry.get("inputSchema")
+        ):
             return "Its schema has an invalid x-mcp-header annotation."
         return None

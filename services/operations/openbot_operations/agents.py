@@ -21,11 +21,10 @@ def assemble(core: Core) -> list[Servicer]:
     queue = Queue(node.ledger)
     inbox = Inbox(core, queue, has_model=settings.model_url is not None)
 
-    async def sweep() -> None:
-        await queue.erase_deleted()
+    async def sweep_views() -> None:
         await sweep_expired(node.db)
 
-    node.tasks.every(60, sweep)
+    node.tasks.every(3600, sweep_views)
     return [
         Turns(core, settings, queue, inbox),
         Views(core, queue, inbox),

@@ -12,9 +12,11 @@ from openbot_operations.calls.results import Result, text_result
 from openbot_operations.core import Core
 from openbot_operations.ranking import rank_tools
 from openbot_operations.tools.builtins import CALL_TOOL, Builtin
+from openbot_operations.tools.needs import needs_of
 from openbot_protocol.jsontext import dumps
 from openbot_protocol.wire import as_object
 from openbot_protos.common.v1.common_pb2 import Caller
+from openbot_protos.connections.v1.offers_pb2 import Offer
 from openbot_protos.index.v1 import search_pb2
 from openbot_protos.index.v1.search_pb2_grpc import SearchServiceStub
 from openbot_runtime.convert import to_model
@@ -23,16 +25,6 @@ from openbot_runtime.ledger import Done, Outcome, Run
 _FOUND = 10
 _LONGEST_CARD_TEXT = 1000
 _LONGEST_CARD = 12_000
-_NEEDS = {
-    "Unverified": "The user must verify the connection.",
-    "PendingAuthorization": "The user must sign in to the App.",
-    "AuthorizationExpired": "The user must refresh the sign-in, or sign in again.",
-    "ConnectionFailed": "The user must check the App and its settings, and verify the connection again.",
-    "NeedsRevalidation": "The App has changed, and the user must review it.",
-    "CleanupPending": "The user must remove the connection again.",
-    "Restricted": "This deployment blocks the App.",
-    "PendingConfiguration": "The user must fill in the missing settings.",
-}
 
 
 def arguments_of(required: list[str], **properties: JsonObject) -> JsonObject:
@@ -120,7 +112,7 @@ class HelperTools:
 
     async def _app_access(self, caller: Caller, _: JsonObject) -> JsonObject:
         offers = (await self._catalog.of(caller, fresh=True)).offers.values()
-        return {"connections": [_access(to_model(offer.connection, Connection)) for offer in offers]}
+        return {"connections": list(map(_access, offers))}
 
     async def _find_tools(self, caller: Caller, arguments: JsonObject) -> JsonObject:
         tools = (await self._catalog.of(caller)).tools()
@@ -154,10 +146,10 @@ def _summary(app: IndexedApp) -> JsonObject:
     }
 
 
-def _access(connection: Connection) -> JsonObject:
+def _access(offer: Offer) -> JsonObject:
     """With no URL and no values, which may hold what the user would not tell a model."""
-    needs = _NEEDS.get(connection.availability.tag)
+    shown = {"id", "name", "app_name", "enabled", "source", "availability"}
     return {
-        **connection.model_dump(include={"id", "name", "app_name", "enabled", "source", "availability"}),
-        "needs": needs if connection.enabled else "The user must turn the connection on.",
+        **to_model(offer.connection, Connection).model_dump(include=shown),
+        "needs": needs_of(offer.connection),
     }

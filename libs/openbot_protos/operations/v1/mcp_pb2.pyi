@@ -208,7 +208,7 @@ class CallMcpToolRequest(_message.Message):
     wait: _builtins.float
     """Seconds to hold the reply until the call settles."""
     follow: _builtins.bool
-    """Also ends the wait at the first progress."""
+    """Cuts the wait short, and adds the progress so far."""
     views: _builtins.bool
     """The client shows views, whose calls use their App's own tool names."""
     @_builtins.property
@@ -355,6 +355,48 @@ class AnswerMcpCallResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AnswerMcpCallResponse: _TypeAlias = AnswerMcpCallResponse  # noqa: Y015
+
+@_typing.final
+class CancelMcpCallRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CALLER_FIELD_NUMBER: _builtins.int
+    EXECUTION_ID_FIELD_NUMBER: _builtins.int
+    ONLY_IF_HARMLESS_FIELD_NUMBER: _builtins.int
+    execution_id: _builtins.str
+    only_if_harmless: _builtins.bool
+    """Leaves alone a call that has a write out, or that a person has had to deal with."""
+    @_builtins.property
+    def caller(self) -> _common_pb2.Caller: ...
+    def __init__(
+        self,
+        *,
+        caller: _common_pb2.Caller | None = ...,
+        execution_id: _builtins.str = ...,
+        only_if_harmless: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "execution_id", b"execution_id", "only_if_harmless", b"only_if_harmless"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CancelMcpCallRequest: _TypeAlias = CancelMcpCallRequest  # noqa: Y015
+
+@_typing.final
+class CancelMcpCallResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CancelMcpCallResponse: _TypeAlias = CancelMcpCallResponse  # noqa: Y015
 
 @_typing.final
 class ReadMcpViewRequest(_message.Message):

@@ -60,6 +60,11 @@ class McpServiceStub:
                 request_serializer=openbot_dot_operations_dot_v1_dot_mcp__pb2.AnswerMcpCallRequest.SerializeToString,
                 response_deserializer=openbot_dot_operations_dot_v1_dot_mcp__pb2.AnswerMcpCallResponse.FromString,
                 _registered_method=True)
+        self.CancelMcpCall = channel.unary_unary(
+                '/openbot.operations.v1.McpService/CancelMcpCall',
+                request_serializer=openbot_dot_operations_dot_v1_dot_mcp__pb2.CancelMcpCallRequest.SerializeToString,
+                response_deserializer=openbot_dot_operations_dot_v1_dot_mcp__pb2.CancelMcpCallResponse.FromString,
+                _registered_method=True)
         self.ReadMcpView = channel.unary_unary(
                 '/openbot.operations.v1.McpService/ReadMcpView',
                 request_serializer=openbot_dot_operations_dot_v1_dot_mcp__pb2.ReadMcpViewRequest.SerializeToString,
@@ -103,6 +108,12 @@ class McpServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CancelMcpCall(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReadMcpView(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -136,6 +147,11 @@ def add_McpServiceServicer_to_server(servicer, server):
                     servicer.AnswerMcpCall,
                     request_deserializer=openbot_dot_operations_dot_v1_dot_mcp__pb2.AnswerMcpCallRequest.FromString,
                     response_serializer=openbot_dot_operations_dot_v1_dot_mcp__pb2.AnswerMcpCallResponse.SerializeToString,
+            ),
+            'CancelMcpCall': grpc.unary_unary_rpc_method_handler(
+                    servicer.CancelMcpCall,
+                    request_deserializer=openbot_dot_operations_dot_v1_dot_mcp__pb2.CancelMcpCallRequest.FromString,
+                    response_serializer=openbot_dot_operations_dot_v1_dot_mcp__pb2.CancelMcpCallResponse.SerializeToString,
             ),
             'ReadMcpView': grpc.unary_unary_rpc_method_handler(
                     servicer.ReadMcpView,
@@ -279,6 +295,33 @@ class McpService:
             '/openbot.operations.v1.McpService/AnswerMcpCall',
             openbot_dot_operations_dot_v1_dot_mcp__pb2.AnswerMcpCallRequest.SerializeToString,
             openbot_dot_operations_dot_v1_dot_mcp__pb2.AnswerMcpCallResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CancelMcpCall(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/openbot.operations.v1.McpService/CancelMcpCall',
+            openbot_dot_operations_dot_v1_dot_mcp__pb2.CancelMcpCallRequest.SerializeToString,
+            openbot_dot_operations_dot_v1_dot_mcp__pb2.CancelMcpCallResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -23,6 +23,7 @@ class McpServiceStub:
     WaitMcpCall: _aio.UnaryUnaryMultiCallable[_mcp_pb2.WaitMcpCallRequest, _mcp_pb2.WaitMcpCallResponse]
     AnswerMcpCall: _aio.UnaryUnaryMultiCallable[_mcp_pb2.AnswerMcpCallRequest, _mcp_pb2.AnswerMcpCallResponse]
     """Takes any of a round's keys. The call goes on when all are in. An earlier round is ignored."""
+    CancelMcpCall: _aio.UnaryUnaryMultiCallable[_mcp_pb2.CancelMcpCallRequest, _mcp_pb2.CancelMcpCallResponse]
     ReadMcpView: _aio.UnaryUnaryMultiCallable[_mcp_pb2.ReadMcpViewRequest, _mcp_pb2.ReadMcpViewResponse]
 
 class McpServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -64,6 +65,13 @@ class McpServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _aio.ServicerContext[_mcp_pb2.AnswerMcpCallRequest, _abc.Awaitable[_mcp_pb2.AnswerMcpCallResponse]],
     ) -> _abc.Awaitable[_mcp_pb2.AnswerMcpCallResponse]:
         """Takes any of a round's keys. The call goes on when all are in. An earlier round is ignored."""
+
+    @_abc_1.abstractmethod
+    def CancelMcpCall(
+        self,
+        request: _mcp_pb2.CancelMcpCallRequest,
+        context: _aio.ServicerContext[_mcp_pb2.CancelMcpCallRequest, _abc.Awaitable[_mcp_pb2.CancelMcpCallResponse]],
+    ) -> _abc.Awaitable[_mcp_pb2.CancelMcpCallResponse]: ...
 
     @_abc_1.abstractmethod
     def ReadMcpView(

@@ -8,6 +8,7 @@ from starlette.responses import Response
 
 from openbot.errors import ExecutionKeyConflict, InvalidInput, NotFound, OpenBotError
 from openbot_protocol import jsontext, wire
+from openbot_protocol.mirroring import header_text
 from openbot_protocol.wire import HANDSHAKE_VERSIONS, MODERN_VERSION, Json, as_object
 
 HEADER_MISMATCH = -32020
@@ -115,11 +116,7 @@ def _check_envelope(method: str, params: Json, meta: Json, headers: Mapping[str,
 
 def _check_mirror(headers: Mapping[str, str], name: str, value: object) -> None:
     given = headers.get(name, "").strip()
-    if name == "mcp-name" and given.startswith("=?"):
-        from mcp.shared.inbound import decode_header_value
-
-        given = decode_header_value(given) or ""
-    if given != value:
+    if (header_text(given) if name == "mcp-name" else given) != value:
         raise Fault(HEADER_MISMATCH, f"The {name} header must repeat what the body says.", status=400)
 
 

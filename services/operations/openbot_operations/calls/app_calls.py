@@ -6,13 +6,14 @@ from openbot.errors import AppRestricted, ConnectionNotFound, ConnectionUnavaila
 from openbot_operations.approvals.check import CapabilityCheck
 from openbot_operations.approvals.requests import Requests
 from openbot_operations.calls import ids
-from openbot_operations.calls.checking import CheckedCall, why_unusable
+from openbot_operations.calls.checking import CheckedCall
 from openbot_operations.calls.exchange import AppExchange
 from openbot_operations.calls.results import Result
 from openbot_operations.calls.rounds import declined_links, next_round, resume_from
 from openbot_operations.calls.state import explained_failure
 from openbot_operations.chats import store
 from openbot_operations.tools.catalog import Catalog
+from openbot_operations.tools.needs import why_unusable
 from openbot_operations.tools.tool import KINDS
 from openbot_protocol import client, jsontext
 from openbot_protocol.errors import ClientError

@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass
 
-from pydantic.alias_generators import to_pascal
-
 from openbot_operations.calls.results import Result
 from openbot_operations.tools.builtins import CALL_TOOL, Builtins
 from openbot_operations.tools.catalog import Catalog, Toolset
+from openbot_operations.tools.needs import why_unusable
 from openbot_operations.tools.tool import REASON, Tool
 from openbot_operations.validation.checker import Checker, Schema, Undecided
 from openbot_protocol import jsontext
 from openbot_protocol.wire import Json
 from openbot_protos.common.v1.common_pb2 import Caller
-from openbot_protos.connections.v1.connections_pb2 import Connection
 from openbot_protos.connections.v1.offers_pb2 import CapabilityKind, Offer
 from openbot_protos.operations.v1.saved_calls_pb2 import SavedCall
 from openbot_runtime.convert import numbers
@@ -24,18 +22,6 @@ _KIND_NUMBERS = numbers(CapabilityKind.DESCRIPTOR)
 _LONGEST_REASON = 4000
 _UNKNOWN_TOOL = "No tool has this name. Use a name from the present list of tools."
 _UNCHECKABLE = "The arguments could not be checked against the tool's schema in time, so nothing was sent."
-
-
-_UNUSABLE = {
-    "Unverified": "has not been checked yet",
-    "PendingAuthorization": "needs a sign-in",
-    "AuthorizationExpired": "needs a new sign-in",
-    "ConnectionFailed": "failed its last check",
-    "NeedsRevalidation": "needs a review, since its App has changed",
-    "CleanupPending": "is being removed",
-    "Restricted": "is to an App that this deployment blocks",
-    "PendingConfiguration": "lacks a setting",
-}
 
 
 @dataclass(slots=True, repr=False)
@@ -113,17 +99,6 @@ class Checking:
             return None
         listed = "".join(f"\n- {fault.path or 'arguments'}: {fault.message}" for fault in faults)
         return f"The arguments do not fit the tool's schema, so nothing was sent. Correct them and call again:{listed}"
-
-
-def why_unusable(connection: Connection) -> tuple[str, str]:
-    """A failure's category, and what the model is told."""
-    state = to_pascal(connection.availability.WhichOneof("tag") or "")
-    category = "AppRestricted" if state == "Restricted" else "ConnectionUnavailable"
-    why = "is turned off" if state == "Available" else _UNUSABLE.get(state, "cannot be used")
-    return (
-        category,
-        f'The connection "{connection.name}" {why}, so nothing was sent. Only the user can change that.',
-    )
 
 
 def _find(toolset: Toolset, name: str | ToolKey, visibility: str) -> Tool | None:

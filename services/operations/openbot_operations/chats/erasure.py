@@ -5,13 +5,14 @@ from functools import partial
 
 from sqlmodel import col, delete, exists, func, select, text, update
 
+from openbot_operations.tables.agents import TurnRow
 from openbot_operations.tables.calls import ChatRow, ItemRow, RequestRow, WaitRow
 from openbot_runtime.database import Tx
 from openbot_runtime.ids import first_id_at, now
 from openbot_runtime.ledger import Done, ExecutionRow, Kind, Ledger, Outcome, Retry, Run
-from openbot_runtime.ledger.tables import NOT_ENDED, PayloadRow
+from openbot_runtime.ledger.tables import NOT_ENDED, EventRow, PayloadRow
 
-_CANCEL_BATCH = 50
+_CANCEL_BATCH = 128
 _ERASE_BATCH = 200
 
 
@@ -20,8 +21,15 @@ class Erasure:
         self._ledger = ledger
         self._kind = ledger.register(Kind("chat.erase", self._erase, as_service=True))
 
+    async def cancel_some(self, chat_id: str) -> bool:
+        """One commit each, as holding several executions can deadlock. Newest first, so that no Turn moves up."""
+        db = self._ledger.db
+        batch = await db.read(lambda tx: _work_in(tx, chat_id, "queued", "running", "waiting"))
+        for execution_id in batch:
+            await db.write(partial(self._ledger.cancel, execution_id=execution_id))
+        return bool(batch)
+
     def begin(self, tx: Tx, chat_id: str) -> None:
-        self._cancel_some(tx, chat_id)
         self._ledger.add(tx, self._ledger.new(self._kind, None), chat_id.encode())
 
     async def forget_old_items(self, days: float) -> None:
@@ -36,27 +44,23 @@ class Erasure:
 
     async def _erase(self, run: Run) -> Outcome:
         chat_id = run.input.decode()
-        while await run.write(partial(self._cancel_some, chat_id=chat_id)):
+        while await self.cancel_some(chat_id):
             pass
         if await self._ledger.db.read(lambda tx: _work_in(tx, chat_id, "cancelling")):
             return Retry()
-        while await run.write(partial(_erase_some, chat_id=chat_id)):
-            pass
+        for erase_some in (_erase_calls, _erase_turns):
+            while await run.write(partial(erase_some, chat_id=chat_id)):
+                pass
         return Done()
-
-    def _cancel_some(self, tx: Tx, chat_id: str) -> bool:
-        batch = _work_in(tx, chat_id, "queued", "running", "waiting")
-        for execution_id in batch:
-            self._ledger.cancel(tx, execution_id)
-        return bool(batch)
 
 
 def _work_in(tx: Tx, chat_id: str, *statuses: str) -> list[str]:
     query = select(ExecutionRow.id).where(ExecutionRow.target == chat_id, text(NOT_ENDED))
-    return list(tx.exec(query.where(col(ExecutionRow.status).in_(statuses)).limit(_CANCEL_BATCH)))
+    query = query.where(col(ExecutionRow.status).in_(statuses))
+    return list(tx.exec(query.order_by(col(ExecutionRow.id).desc()).limit(_CANCEL_BATCH)))
 
 
-def _erase_some(tx: Tx, chat_id: str) -> bool:
+def _erase_calls(tx: Tx, chat_id: str) -> bool:
     """A call that did not complete keeps its execution, which tells what became of it. Command keys stay."""
     sequence = col(ItemRow.sequence)
     oldest = select(sequence, ItemRow.execution_id).where(ItemRow.chat_id == chat_id).order_by(sequence)
@@ -70,6 +74,21 @@ def _erase_some(tx: Tx, chat_id: str) -> bool:
     tx.exec(delete(RequestRow).where(col(RequestRow.execution_id).in_(calls)))
     tx.exec(delete(ItemRow).filter_by(chat_id=chat_id).where(sequence <= batch[-1][0]))
     return True
+
+
+def _erase_turns(tx: Tx, chat_id: str) -> bool:
+    """A Turn keeps its execution and its last event, which its observers may not have read yet."""
+    orphans = select(TurnRow.execution_id, ExecutionRow.sequence).where(
+        col(TurnRow.chat_id).is_(None),
+        ExecutionRow.id == TurnRow.execution_id,
+        ExecutionRow.target == chat_id,
+    )
+    batch = tx.exec(orphans.limit(_CANCEL_BATCH)).all()
+    for turn_id, last in batch:
+        tx.exec(delete(EventRow).filter_by(execution_id=turn_id).where(col(EventRow.sequence) < last))
+        tx.exec(delete(PayloadRow).filter_by(execution_id=turn_id))
+        tx.exec(delete(TurnRow).filter_by(execution_id=turn_id))
+    return bool(batch)
 
 
 def _old_chats(tx: Tx, cutoff: int, after: str) -> list[str]:

@@ -45,12 +45,15 @@ class Chats(Servicer, serves="openbot.operations.v1.ChatService"):
         return pb.ListChatsResponse(items=map(self._show, chats), next_cursor=cursor)
 
     async def delete_chat(self, request: pb.DeleteChatRequest) -> pb.DeleteChatResponse:
-        def delete(tx: Tx) -> None:
-            chat = store.owned(tx, request.caller, request.chat_id)
-            self._erasure.begin(tx, chat.id)
-            tx.apply([store.lock(chat.id)])
-            tx.delete(chat)
+        owned = partial(store.owned, caller=request.caller, chat_id=request.chat_id)
 
+        def delete(tx: Tx) -> None:
+            tx.apply([store.lock(request.chat_id)])
+            tx.delete(owned(tx))
+            self._erasure.begin(tx, request.chat_id)
+
+        await self._db.read(owned)
+        await self._erasure.cancel_some(request.chat_id)
         await self._db.write(delete)
         return pb.DeleteChatResponse()
 

@@ -11,3 +11,5 @@ SNAPSHOT_BYTES = 16 << 20
 RESULT_BYTES = 1 << 20
 PRINTED_CHARS = 64_000
 ERROR_CHARS = 4000
+
+ABOUT_TIME = f"A program may compute for {SECONDS} seconds. Waiting for calls is free."

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from functools import partial
-from typing import Any
 
 from openbot_operations.calls.entry import NewCall
 from openbot_operations.calls.ids import chat_of
@@ -10,40 +9,32 @@ from openbot_operations.calls.results import Result, text_result
 from openbot_operations.calls.state import CallState
 from openbot_operations.child_calls import cancel_calls, start_calls, wait_for
 from openbot_operations.code_mode import limits
-from openbot_operations.code_mode.sandbox import VERSION, Blocked, Ended, Host, Sandbox
 from openbot_operations.code_mode.signatures import functions_of
-from openbot_operations.code_mode.state import ProgramCall, ProgramState
-from openbot_operations.code_mode.values import PastLimit, plain
+from openbot_operations.code_mode.state import Answer, Job, ProgramState, pack, unpack
 from openbot_operations.core import Core
 from openbot_operations.result_text import text_of
-from openbot_operations.tools.catalog import Toolset
+from openbot_operations.workers import Workers
 from openbot_protocol import jsontext
 from openbot_runtime.ledger import Done, Outcome, Run
 
-_BY_NAME = "call_tool"
-_UPGRADED = "The hub was upgraded while the program waited, so it cannot go on."
-_HOLDS_TOO_MUCH = f"A program may hold {limits.SNAPSHOT_BYTES >> 20} MiB while it waits for a call."
+# Monty's own clock is the limit, but it stands still while values cross to the sandbox's worker.
+_STOP_AFTER_SECONDS = 3 * limits.SECONDS
 
 
 class Program:
-    def __init__(self, core: Core, sandbox: Sandbox, run: Run, toolset: Toolset) -> None:
+    def __init__(self, core: Core, sandbox: Workers, run: Run, code: str) -> None:
         self._core = core
         self._ledger = core.node.ledger
         self._sandbox = sandbox
         self._run = run
-        self._toolset = toolset
-        self._functions = functions_of(toolset)
-        self._state, self._snapshot = ProgramState.unpack(run.state)
-        self._host = Host(self._has_function, self._take_call, self._state.print)
+        self._code = code
+        self._state, self._snapshot = unpack(ProgramState, run.state)
 
-    async def go_on(self, code: str) -> Outcome:
-        run, state = self._run, self._state
+    async def go_on(self) -> Outcome:
+        run = self._run
         while True:
-            if not self._snapshot:
-                stop = await self._sandbox.start(run.caller.user_id, code, self._host)
-            elif state.sandbox_version != VERSION:
-                stop = Ended(error=_UPGRADED)
-            else:
+            answers = {}
+            if self._snapshot:
                 awaited = await self._start_awaited()
                 children = await self._ledger.db.read(lambda tx: self._ledger.children(tx, run.id))
                 children = [child for child in children if child.id in awaited]
@@ -51,39 +42,28 @@ class Program:
                 # What a person holds up does not hold up the program's other branches.
                 if not ended or not all(child.settled for child in children):
                     return wait_for(children)
-                answers = {
-                    awaited[each]: _value(await self._core.calls.state(run.caller, each)) for each in ended
-                }
-                stop = await self._sandbox.resume(run.caller.user_id, self._snapshot, answers, self._host)
-            if isinstance(stop, Ended):
-                return self._end(stop)
-            if len(stop.snapshot) > limits.SNAPSHOT_BYTES:
-                return self._end(Ended(error=_HOLDS_TOO_MUCH))
-            await self._save(stop)
+                for each in ended:
+                    answers[awaited[each]] = _answer(await self._core.calls.state(run.caller, each))
+            await self._compute(answers)
+            if not self._snapshot:
+                return self._end()
+            await run.save(state=pack(self._state, self._snapshot))
 
-    def _has_function(self, name: str) -> bool:
-        return name == _BY_NAME or name in self._functions or name in self._toolset.by_name
-
-    def _take_call(self, number: int, name: str, args: tuple[Any, ...], arguments: dict[str, Any]) -> None:
-        if name == _BY_NAME:
-            name, arguments = _by_name(*args, **arguments)
-        elif args:
-            raise TypeError(f"{name}() takes only keyword arguments")
-        tool = self._functions.get(name) or self._toolset.by_name.get(name)
-        if tool is None:
-            raise ValueError("no App tool has this name. openbot_code_api lists the functions.")
-        calls = self._state.calls
-        if len(calls) >= limits.CALLS:
-            raise PastLimit(f"A program may make {limits.CALLS} calls.")
-        room = limits.ARGUMENT_BYTES - sum(len(call.arguments_json) for call in calls.values())
-        arguments_json = jsontext.dumps(plain(arguments, "The arguments of this call", room)).decode()
-        calls[number] = ProgramCall(name=name, tool=tool.name, arguments_json=arguments_json)
-
-    async def _save(self, blocked: Blocked) -> None:
-        self._snapshot, self._state.sandbox_version = blocked.snapshot, VERSION
-        for number, call in self._state.calls.items():
-            call.awaited = number in blocked.awaited
-        await self._run.save(state=self._state.pack(self._snapshot))
+    async def _compute(self, answers: dict[int, Answer]) -> None:
+        """Until the program waits again, or ends and leaves no snapshot."""
+        caller = self._run.caller
+        toolset = await self._core.catalog.of(caller)
+        tools = {name: tool.name for name, tool in (toolset.by_name | functions_of(toolset)).items()}
+        job = pack(Job(state=self._state, code=self._code, tools=tools, answers=answers), self._snapshot)
+        try:
+            reply = await self._sandbox.ask(caller.user_id, job, _STOP_AFTER_SECONDS)
+        except TimeoutError:
+            self._state.error, self._snapshot = limits.ABOUT_TIME, b""
+            return
+        if reply:
+            self._state, self._snapshot = unpack(ProgramState, reply)
+        else:
+            self._state.error, self._snapshot = "The sandbox stopped before the program did.", b""
 
     async def _start_awaited(self) -> dict[str, int]:
         """Gives the number of each call that the program waits for, by its execution's id."""
@@ -104,31 +84,25 @@ class Program:
                 unstarted.values(), await start_calls(self._core, run, new), strict=True
             ):
                 call.execution_id, call.arguments_json = execution_id, ""
-            await run.save(state=self._state.pack(self._snapshot))
+            await run.save(state=pack(self._state, self._snapshot))
         return {call.execution_id or "": number for number, call in awaited.items()}
 
-    def _end(self, ended: Ended) -> Outcome:
-        state = self._state
-        state.result, state.error = ended.value, ended.error
-        saving = self._ledger.saving_payload(self._run.id, "state", state.pack())
+    def _end(self) -> Outcome:
+        saving = self._ledger.saving_payload(self._run.id, "state", pack(self._state))
         cancelling = partial(cancel_calls, ledger=self._ledger, program_id=self._run.id)
-        return Done(_report(state).json, also=[*saving, cancelling])
+        return Done(_report(self._state).json, also=[*saving, cancelling])
 
 
-def _by_name(name: Any, arguments: Any = None) -> tuple[str, dict[str, Any]]:
-    if not isinstance(name, str) or not isinstance(arguments, dict | None):
-        raise TypeError("call_tool() takes a tool's name and a dict of arguments")
-    return name, arguments or {}
-
-
-def _value(call: CallState) -> Any:
-    """What awaiting the call gives: its structured content, or else its text, or else its blocks."""
+def _answer(call: CallState) -> Answer:
+    """Its structured content, or else its text, or else its blocks."""
     content, structured = call.for_model.value["content"], call.for_model.value.get("structuredContent")
     if call.for_model.is_error:
-        return RuntimeError(text_of(content, structured)[: limits.ERROR_CHARS])
+        return Answer(error=text_of(content, structured)[: limits.ERROR_CHARS])
     if structured is not None:
-        return structured
-    return text_of(content, None) if all(block["type"] == "text" for block in content) else content
+        return Answer(value=structured)
+    return Answer(
+        value=text_of(content, None) if all(block["type"] == "text" for block in content) else content
+    )
 
 
 def _report(state: ProgramState) -> Result:

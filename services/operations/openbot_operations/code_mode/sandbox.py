@@ -1,130 +1,122 @@
-"""Runs a program in a process of its own, up to the point where it ends or waits for its calls."""
+"""A worker that runs programs up to the point where they end or wait for their calls.
 
-import asyncio
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+Monty runs each in a new process of its own, but builds the values that cross in its caller, holding the GIL.
+So its caller is this process, and the hub gets only JSON of a bounded size.
+"""
+
+import base64
+import sys
+from collections.abc import Callable
 from typing import Any
-from weakref import WeakValueDictionary
 
 import pydantic_monty as monty
 
 from openbot_operations.code_mode import limits
+from openbot_operations.code_mode.state import Job, ProgramCall, pack, unpack
 from openbot_operations.code_mode.values import PastLimit, plain
-
-VERSION = monty.__version__
+from openbot_protocol import jsontext
 
 _LIMITS = monty.ResourceLimits(
     max_feed_duration_secs=limits.SECONDS, max_memory=limits.MEMORY_BYTES, max_suspensions=20 * limits.CALLS
 )
-_PROCESSES = 4
-# Monty's own clock is the limit, but it stands still while values cross to the hub.
-_STOP_AFTER_SECONDS = 2 * limits.SECONDS
-_ABOUT_TIME = f"A program may compute for {limits.SECONDS} seconds. Waiting for calls is free."
-
-Answers = Mapping[int, Any]
-_Begin = Callable[[monty.AsyncMontySession], Awaitable[monty.AsyncSnapshot]]
-
-
-@dataclass
-class Blocked:
-    snapshot: bytes
-    awaited: list[int]
-
-
-@dataclass
-class Ended:
-    value: Any = None
-    error: str | None = None
-
-
-@dataclass
-class Host:
-    """All that a program can reach."""
-
-    has_function: Callable[[str], bool]
-    # Takes a call's number, name and arguments. The program gets its TypeError or ValueError.
-    call: Callable[[int, str, tuple[Any, ...], dict[str, Any]], None]
-    print: Callable[[str], None]
+_BY_NAME = "call_tool"
+_UPGRADED = "The hub was upgraded while the program waited, so it cannot go on."
 
 
 class Sandbox:
-    def __init__(self, pool: monty.AsyncMonty) -> None:
-        self._pool = pool
-        self._turn_of_user: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+    def __init__(self, job: Job, session: monty.MontySession) -> None:
+        self._job = job
+        self._state = job.state
+        self._session = session
 
-    async def start(self, user_id: str, code: str, host: Host) -> Blocked | Ended:
-        def begin(session: monty.AsyncMontySession) -> Awaitable[monty.AsyncSnapshot]:
-            return session.feed_start(code, print_callback=lambda _, text: host.print(text))
-
-        return await self._run(user_id, begin, host)
-
-    async def resume(self, user_id: str, snapshot: bytes, answers: Answers, host: Host) -> Blocked | Ended:
-        """An answer that is an exception is raised in the program."""
-        settled: dict[int, monty.ExternalSettledResult] = {
-            number: {"exception": answer} if isinstance(answer, Exception) else {"return_value": answer}
-            for number, answer in answers.items()
-        }
-
-        async def begin(session: monty.AsyncMontySession) -> monty.AsyncSnapshot:
-            point = await session.load_snapshot(snapshot, print_callback=lambda _, text: host.print(text))
-            assert isinstance(point, monty.AsyncFutureSnapshot)
-            return await point.resume(settled)
-
-        return await self._run(user_id, begin, host)
-
-    async def _run(self, user_id: str, begin: _Begin, host: Host) -> Blocked | Ended:
-        """One process at a time for each user, so that nobody's programs take them all."""
-        turn = self._turn_of_user.setdefault(user_id, asyncio.Lock())
+    def run(self, snapshot: bytes) -> bytes:
+        """Updates the job's state, and gives the next snapshot. That is empty if the program has ended."""
         try:
-            async with (
-                turn,
-                self._pool.checkout(limits=_LIMITS, os_policy={"sleep": "zero"}) as session,
-                asyncio.timeout(_STOP_AFTER_SECONDS),
-            ):
-                return await _drive(session, await begin(session), host)
+            return self._drive(self._resume(snapshot) if snapshot else self._start())
         except monty.MontyError as error:
-            return Ended(error=_explain(error))
-        except TimeoutError:
-            return Ended(error=_ABOUT_TIME)
+            self._state.error = _explain(error)
         except PastLimit as error:
-            return Ended(error=str(error))
+            self._state.error = str(error)
+        return b""
 
+    def _start(self) -> monty.SyncSnapshot:
+        self._state.sandbox_version = monty.__version__
+        return self._session.feed_start(self._job.code, print_callback=self._print)
 
-def new_pool() -> monty.AsyncMonty:
-    """No process runs twice, so none holds anything of another user's."""
-    return monty.AsyncMonty(
-        min_processes=0,
-        max_processes=_PROCESSES,
-        max_checkouts_per_worker=1,
-        request_timeout=_STOP_AFTER_SECONDS,
-    )
-
-
-async def _drive(session: monty.AsyncMontySession, point: monty.AsyncSnapshot, host: Host) -> Blocked | Ended:
-    while not isinstance(point, monty.MontyComplete):
-        if isinstance(point, monty.AsyncFutureSnapshot):
-            return Blocked(await session.dump(), point.pending_call_ids)
-        if isinstance(point, monty.AsyncNameLookupSnapshot):
-            name = point.variable_name
-            point = await (point.resume(value=_named(name)) if host.has_function(name) else point.resume())
-        elif point.is_os_function:
-            point = await point.resume_not_handled()
-        else:
-            point = await point.resume(await asyncio.to_thread(_answer, point, host))
-    return Ended(await asyncio.to_thread(plain, point.output, "The result", limits.RESULT_BYTES))
-
-
-def _answer(call: monty.AsyncFunctionSnapshot, host: Host) -> monty.ExternalResult:
-    name = call.function_name
-    if not host.has_function(name):
-        return {
-            "exception": NameError(f"name '{name}' is not defined. openbot_code_api lists the functions.")
+    def _resume(self, snapshot: bytes) -> monty.SyncSnapshot:
+        if self._state.sandbox_version != monty.__version__:
+            raise PastLimit(_UPGRADED)
+        point = self._session.load_snapshot(snapshot, print_callback=self._print)
+        assert isinstance(point, monty.FutureSnapshot)
+        settled: dict[int, monty.ExternalSettledResult] = {
+            number: {"return_value": answer.value}
+            if answer.error is None
+            else {"exception": RuntimeError(answer.error)}
+            for number, answer in self._job.answers.items()
         }
-    try:
-        host.call(call.call_id, name, call.args, call.kwargs)
-    except (TypeError, ValueError) as error:
-        return {"exception": error}
-    return {"future": ...}
+        return point.resume(settled)
+
+    def _drive(self, point: monty.SyncSnapshot) -> bytes:
+        while not isinstance(point, monty.MontyComplete):
+            if isinstance(point, monty.FutureSnapshot):
+                return self._pause(point)
+            if isinstance(point, monty.NameLookupSnapshot):
+                name = point.variable_name
+                point = point.resume(value=_named(name)) if self._has_function(name) else point.resume()
+            elif point.is_os_function:
+                point = point.resume_not_handled()
+            else:
+                point = point.resume(self._answer(point))
+        self._state.result = plain(point.output, "The result", limits.RESULT_BYTES)
+        return b""
+
+    def _pause(self, point: monty.FutureSnapshot) -> bytes:
+        snapshot = self._session.dump()
+        if len(snapshot) > limits.SNAPSHOT_BYTES:
+            raise PastLimit(
+                f"A program may hold {limits.SNAPSHOT_BYTES >> 20} MiB while it waits for a call."
+            )
+        for number, call in self._state.calls.items():
+            call.awaited = number in point.pending_call_ids
+        return snapshot
+
+    def _print(self, _: str, text: str) -> None:
+        self._state.print(text)
+
+    def _has_function(self, name: str) -> bool:
+        return name == _BY_NAME or name in self._job.tools
+
+    def _answer(self, call: monty.FunctionSnapshot) -> monty.ExternalResult:
+        name = call.function_name
+        if not self._has_function(name):
+            return {
+                "exception": NameError(f"name '{name}' is not defined. openbot_code_api lists the functions.")
+            }
+        try:
+            self._take_call(call.call_id, name, call.args, call.kwargs)
+        except (TypeError, ValueError) as error:
+            return {"exception": error}
+        return {"future": ...}
+
+    def _take_call(self, number: int, name: str, args: tuple[Any, ...], arguments: dict[str, Any]) -> None:
+        if name == _BY_NAME:
+            name, arguments = _by_name(*args, **arguments)
+        elif args:
+            raise TypeError(f"{name}() takes only keyword arguments")
+        if name not in self._job.tools:
+            raise ValueError("no App tool has this name. openbot_code_api lists the functions.")
+        calls = self._state.calls
+        if len(calls) >= limits.CALLS:
+            raise PastLimit(f"A program may make {limits.CALLS} calls.")
+        room = limits.ARGUMENT_BYTES - sum(len(call.arguments_json) for call in calls.values())
+        arguments_json = jsontext.dumps(plain(arguments, "The arguments of this call", room)).decode()
+        calls[number] = ProgramCall(name=name, tool=self._job.tools[name], arguments_json=arguments_json)
+
+
+def _by_name(name: Any, arguments: Any = None) -> tuple[str, dict[str, Any]]:
+    if not isinstance(name, str) or not isinstance(arguments, dict | None):
+        raise TypeError("call_tool() takes a tool's name and a dict of arguments")
+    return name, arguments or {}
 
 
 def _named(name: str) -> Callable[[], None]:
@@ -144,9 +136,24 @@ def _explain(error: monty.MontyError) -> str:
         text = error.display("type-msg")[: limits.ERROR_CHARS]
     match error.exception():
         case TimeoutError():
-            return f"{text}\n{_ABOUT_TIME}"
+            return f"{text}\n{limits.ABOUT_TIME}"
         case MemoryError():
             return f"{text}\nA program may use {limits.MEMORY_BYTES >> 20} MiB of memory."
         case OSError() | ImportError():
             return f"{text}\nA program has no files, no network and few modules. It can only call tools."
     return text
+
+
+def main() -> None:
+    # No process of Monty's runs twice, so none holds anything of another user's.
+    with monty.Monty(min_processes=0, max_checkouts_per_worker=1) as pool:
+        for line in sys.stdin.buffer:
+            job, snapshot = unpack(Job, line)
+            with pool.checkout(limits=_LIMITS, os_policy={"sleep": "zero"}) as session:
+                snapshot = Sandbox(job, session).run(base64.b64decode(snapshot))
+            sys.stdout.buffer.write(pack(job.state, base64.b64encode(snapshot)) + b"\n")
+            sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()

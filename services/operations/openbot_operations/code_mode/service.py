@@ -9,7 +9,7 @@ from openbot.errors import CodeRunNotFound
 from openbot_operations.calls import ids
 from openbot_operations.calls.state import saved_call
 from openbot_operations.chats import store
-from openbot_operations.code_mode.state import ProgramState
+from openbot_operations.code_mode.state import ProgramState, unpack
 from openbot_operations.pages import fill_page
 from openbot_operations.tables.agents import CodeRunRow
 from openbot_protocol.jsontext import dumps
@@ -43,7 +43,7 @@ class CodeRuns(Servicer, serves="openbot.operations.v1.CodeRunService"):
         return await self._ledger.db.read(read)
 
     def _show(self, tx: Tx, program: Execution) -> pb.CodeRun:
-        state, _ = ProgramState.unpack(self._ledger.payload(tx, program.id, "state"))
+        state, _ = unpack(ProgramState, self._ledger.payload(tx, program.id, "state"))
         children = {child.id: child for child in self._ledger.children(tx, program.id)}
         return pb.CodeRun(
             id=program.id,

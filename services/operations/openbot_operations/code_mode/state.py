@@ -1,10 +1,12 @@
-"""What a program saves each time it waits for calls."""
+"""What a program saves each time it waits for calls, and what the sandbox is given to run it on."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from openbot_operations.code_mode import limits
+
+Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class ProgramCall(BaseModel):
@@ -34,10 +36,29 @@ class ProgramState(BaseModel):
         if 0 <= room < len(text):
             self.output += f"\n[Only the first {limits.PRINTED_CHARS:,} characters of output are kept.]"
 
-    def pack(self, snapshot: bytes = b"") -> bytes:
-        return self.model_dump_json().encode() + b"\n" + snapshot
 
-    @classmethod
-    def unpack(cls, packed: bytes | None) -> tuple["ProgramState", bytes]:
-        text, _, snapshot = (packed or b"{}").partition(b"\n")
-        return cls.model_validate_json(text), snapshot
+class Answer(BaseModel):
+    """What awaiting a call gives, or else the error that it raises."""
+
+    value: Any = None
+    error: str | None = None
+
+
+class Job(BaseModel):
+    """For the sandbox, which replies with the state."""
+
+    state: ProgramState
+    code: str
+    # The listed name of the tool behind each name that the program may call.
+    tools: dict[str, str]
+    answers: dict[int, Answer]
+
+
+def pack(described: BaseModel, snapshot: bytes = b"") -> bytes:
+    """One line, since the snapshot is base64."""
+    return described.model_dump_json().encode() + b"\t" + snapshot
+
+
+def unpack(shape: type[Shape], packed: bytes | None) -> tuple[Shape, bytes]:
+    text, _, snapshot = (packed or b"{}").partition(b"\t")
+    return shape.model_validate_json(text), snapshot.strip()

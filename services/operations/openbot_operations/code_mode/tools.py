@@ -1,24 +1,22 @@
 """The two tools of Code Mode."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
 from openbot.models.base import JsonObject
 from openbot_operations.calls.ids import HUB_CALL
 from openbot_operations.calls.results import text_result
 from openbot_operations.child_calls import cancel_calls
 from openbot_operations.code_mode import limits
+from openbot_operations.code_mode.program import Program
 from openbot_operations.code_mode.signatures import functions_of, signature
 from openbot_operations.core import Core
 from openbot_operations.helper_tools import arguments_of, text_argument
 from openbot_operations.ranking import rank_tools
 from openbot_operations.tables.agents import CodeRunRow
 from openbot_operations.tools.builtins import Builtin
+from openbot_operations.workers import Workers
 from openbot_runtime.database import Tx
 from openbot_runtime.ledger import Done, Execution, Outcome, Run
-
-if TYPE_CHECKING:
-    from openbot_operations.code_mode.sandbox import Sandbox
 
 _LONGEST_API = 18_000
 _ABOUT_PROGRAMS = f"""\
@@ -36,8 +34,8 @@ It has asyncio, json, re, math and datetime. Sleeping returns at once.
 class CodeTools:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._sandbox: Sandbox | None = None
-        self._opening = asyncio.Lock()
+        self._sandbox = Workers("openbot_operations.code_mode.sandbox")
+        core.node.cleanups.push_async_callback(self._sandbox.close)
         core.waits.listeners.append(self._after_waiting)
 
     def all(self) -> list[Builtin]:
@@ -81,20 +79,9 @@ class CodeTools:
         return Done(text_result("\n\n".join(parts) or "# No function matches.").json)
 
     async def _run(self, run: Run, chat_id: str, arguments: JsonObject) -> Outcome:
-        from openbot_operations.code_mode.program import Program
-
         if run.state is None:
             await run.write(lambda tx: tx.merge(CodeRunRow(id=run.id, chat_id=chat_id)))
-        toolset = await self._core.catalog.of(run.caller)
-        return await Program(self._core, await self._open_sandbox(), run, toolset).go_on(arguments["code"])
-
-    async def _open_sandbox(self) -> "Sandbox":
-        from openbot_operations.code_mode.sandbox import Sandbox, new_pool
-
-        async with self._opening:
-            if self._sandbox is None:
-                self._sandbox = Sandbox(await self._core.node.cleanups.enter_async_context(new_pool()))
-        return self._sandbox
+        return await Program(self._core, self._sandbox, run, arguments["code"]).go_on()
 
     def _after_waiting(self, tx: Tx, execution: Execution, _: str) -> None:
         """A program also ends without running again, as when Code Mode has been turned off."""

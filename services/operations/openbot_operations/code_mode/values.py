@@ -13,7 +13,7 @@ _DEEPEST = MAX_DEPTH - 8
 
 
 class PastLimit(Exception):
-    """Ends the program, which could otherwise catch it and cost the hub as much again."""
+    """Ends the program, which could otherwise catch it and cost as much again."""
 
 
 def plain(value: Any, name: str, most_bytes: int) -> Any:

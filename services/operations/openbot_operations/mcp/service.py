@@ -11,10 +11,12 @@ from openbot_operations.calls.waits import EVENTS_OF_A_STRAIGHT_CALL
 from openbot_operations.core import Core
 from openbot_operations.mcp import views
 from openbot_operations.mcp.menu import Menu
+from openbot_operations.tables.calls import WaitRow
 from openbot_operations.tools.builtins import CALL_TOOL
 from openbot_protocol import jsontext
 from openbot_protocol.wire import as_object
 from openbot_protos.operations.v1 import mcp_pb2 as pb
+from openbot_runtime.database import Tx
 from openbot_runtime.rpc import Servicer
 
 # Most calls end sooner, and are answered from memory. Progress is read from the log after this.
@@ -59,13 +61,7 @@ class Mcp(Servicer, serves="openbot.operations.v1.McpService"):
         state = await started.state(_HEAD_START_SECONDS if request.follow else request.wait)
         if state.execution.failure_category == "ToolNotFound" and request.name != CALL_TOOL:
             raise InvalidInput.at("name", "no tool has this name. List the tools again.")
-        call = await self._described(state, request.follow, after=0)
-        if request.follow and not _has_news(call):
-            waiting = pb.WaitMcpCallRequest(
-                caller=caller, execution_id=call.execution_id, wait=request.wait, follow=True
-            )
-            call = (await self.wait_mcp_call(waiting)).call
-        return pb.CallMcpToolResponse(call=call)
+        return pb.CallMcpToolResponse(call=await self._described(state, request.follow, after=0))
 
     async def wait_mcp_call(self, request: pb.WaitMcpCallRequest) -> pb.WaitMcpCallResponse:
         bus = self._core.node.bus
@@ -90,6 +86,18 @@ class Mcp(Servicer, serves="openbot.operations.v1.McpService"):
                 )
                 await core.node.db.write(save)
         return pb.AnswerMcpCallResponse()
+
+    async def cancel_mcp_call(self, request: pb.CancelMcpCallRequest) -> pb.CancelMcpCallResponse:
+        ledger = self._core.node.ledger
+
+        def cancel(tx: Tx) -> None:
+            call = ledger.visible(tx, request.caller, request.execution_id, lock=True)
+            is_writing = any(each.mark == "write" for each in (call, *ledger.children(tx, call.id)))
+            if not (request.only_if_harmless and (is_writing or tx.get(WaitRow, call.id))):
+                ledger.cancel(tx, call.id)
+
+        await ledger.db.write(cancel)
+        return pb.CancelMcpCallResponse()
 
     async def read_mcp_view(self, request: pb.ReadMcpViewRequest) -> pb.ReadMcpViewResponse:
         toolset = await self._core.catalog.of(request.caller)

@@ -1,5 +1,6 @@
 """The tool list and tool calls, for a client with its own model."""
 
+import asyncio
 import hashlib
 from functools import partial
 
@@ -31,7 +32,7 @@ class Tools(Servicer, serves="openbot.operations.v1.ToolService"):
         if version in request.known_versions:
             return pb.ListToolsResponse(version=version)
         if request.query.strip():
-            entries = _ranked(request.query, toolset, builtins)
+            entries = await asyncio.to_thread(_ranked, request.query, toolset, builtins)
         else:
             entries = b",".join(filter(None, [*(shelf.entries_json for shelf in toolset.usable), own_json]))
         skipped = jsontext.dumps([each for shelf in toolset.usable for each in shelf.skipped])

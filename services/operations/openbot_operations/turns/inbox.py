@@ -34,6 +34,9 @@ class Inbox:
         self._queue = queue
         self._has_model = has_model
         core.waits.listeners.append(self._add_outcome)
+        queue.listeners.append(
+            lambda tx, left: self._call_reader(tx, ids.chat_of(left), left.user_id, left.organization_id)
+        )
 
     def add_message(self, tx: Tx, caller: Caller, view: ViewRow, app: str, text: str) -> str | None:
         """Gives the Turn that will read it, if any."""
@@ -47,7 +50,7 @@ class Inbox:
             )
         message = prompts.notice("An App's view sent a message.", {"app": app, "message": text})
         self._add(tx, InboxRow(id=new_id(), chat_id=view.chat_id, starts_turn_as=caller.token_id), message)
-        return self.call_reader(tx, view.chat_id, caller.user_id, caller.organization_id)
+        return self._call_reader(tx, view.chat_id, caller.user_id, caller.organization_id)
 
     def set_context(self, tx: Tx, view: ViewRow, context: ChatItem.ViewContext, data: JsonObject) -> None:
         self._items.append(tx, view.chat_id, ChatItem(view_context=context))
@@ -55,7 +58,7 @@ class Inbox:
         message = prompts.notice("This is what an App's view shows now.", data)
         self._add(tx, InboxRow(id=new_id(), chat_id=view.chat_id, context_of=view.id), message)
 
-    def call_reader(self, tx: Tx, chat_id: str, user_id: str, organization_id: str) -> str | None:
+    def _call_reader(self, tx: Tx, chat_id: str, user_id: str, organization_id: str) -> str | None:
         """Starts a Turn if a notice asks for one and none is coming. No notice starts a second."""
         if coming := next((each for each in self._queue.of(tx, chat_id) if each.kind == MODEL_TURN), None):
             return coming.id
@@ -99,7 +102,7 @@ class Inbox:
             stopped = parent is not None and parent.status in ("cancelling", "cancelled")
             token_id = None if stopped else call.token_id
             tx.add(InboxRow(id=new_id(), chat_id=chat_id, starts_turn_as=token_id, call_id=call.id))
-            self.call_reader(tx, chat_id, call.user_id, call.organization_id)
+            self._call_reader(tx, chat_id, call.user_id, call.organization_id)
 
     def _has_reader(self, tx: Tx, chat_id: str) -> bool:
         return self._has_model and tx.get(ModelChatRow, chat_id) is not None

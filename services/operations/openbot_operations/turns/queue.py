@@ -1,25 +1,24 @@
 """A Chat runs one Turn at a time, in the order in which they were accepted."""
 
-from sqlmodel import col, delete, select, text
+from collections.abc import Callable
+
+from sqlmodel import col, select, update
 
 from openbot.errors import RateLimited
 from openbot_operations.calls.ids import chat_of
 from openbot_operations.chats import store
 from openbot_operations.tables.agents import TurnRow
 from openbot_runtime.database import Tx
-from openbot_runtime.ids import now
-from openbot_runtime.ledger import Execution, ExecutionRow, Ledger
-from openbot_runtime.ledger.tables import NOT_ENDED, EventRow, PayloadRow
+from openbot_runtime.ledger import Execution, Ledger
 
 MODEL_TURN = "turn"
 MOST_QUEUED = 100
-# Long enough for observers to read that their Turn was cancelled.
-_ERASE_AFTER_MS = 60_000
-_ERASE_BATCH = 50
 
 
 class Queue:
     def __init__(self, ledger: Ledger) -> None:
+        # Each runs when the first in a queue has left it, under the Chat's lock.
+        self.listeners: list[Callable[[Tx, Execution], object]] = []
         self._ledger = ledger
 
     def of(self, tx: Tx, chat_id: str) -> list[Execution]:
@@ -44,30 +43,22 @@ class Queue:
         return any(row.execution_id == execution.id for row in _rows(tx, chat_of(execution))[1:])
 
     def leave(self, tx: Tx, execution: Execution) -> None:
-        tx.apply([store.lock(chat_of(execution))])
-        rows = _rows(tx, chat_of(execution))
-        for row in rows:
-            if row.execution_id == execution.id:
-                row.position = None
-        if len(rows) > 1 and rows[0].position is None:
-            self._ledger.wake(tx, rows[1].execution_id)
+        """The first in the queue locks the Chat and then the next Turn, so no other may lock the Chat here."""
+        chat_id = chat_of(execution)
+        if is_first := any(row.execution_id == execution.id for row in _rows(tx, chat_id)[:1]):
+            tx.apply([store.lock(chat_id)])
+        tx.exec(update(TurnRow).filter_by(execution_id=execution.id).values(position=None))
+        if is_first:
+            self._wake_next(tx, chat_id)
+            for listener in self.listeners:
+                listener(tx, execution)
 
-    async def erase_deleted(self) -> None:
-        """The Turns of a deleted Chat keep their status, and lose their input, text and results."""
-        query = select(TurnRow.execution_id).where(
-            col(TurnRow.chat_id).is_(None),
-            ExecutionRow.id == TurnRow.execution_id,
-            ExecutionRow.updated_at < now() - _ERASE_AFTER_MS,
-            text(f"NOT ({NOT_ENDED})"),
-        )
-
-        def erase_some(tx: Tx) -> None:
-            batch = tx.exec(query.limit(_ERASE_BATCH)).all()
-            for table in (EventRow, PayloadRow, TurnRow):
-                tx.exec(delete(table).where(table.__table__.c.execution_id.in_(batch)))
-
-        while await self._ledger.db.read(lambda tx: tx.exec(query.limit(1)).first()):
-            await self._ledger.db.write(erase_some)
+    def _wake_next(self, tx: Tx, chat_id: str) -> None:
+        """A Turn that was leaving has left by the time that its lock is free. Then the one behind it is next."""
+        woken = None
+        while (rows := _rows(tx, chat_id)) and rows[0].execution_id != woken:
+            woken = rows[0].execution_id
+            self._ledger.wake(tx, woken)
 
 
 def _rows(tx: Tx, chat_id: str) -> list[TurnRow]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from openbot.errors import ModelNotConfigured, TooLarge
-from openbot_operations.calls.ids import chat_of
 from openbot_operations.chats import store
 from openbot_operations.core import Core
 from openbot_operations.tables.agents import ModelChatRow
@@ -28,7 +27,6 @@ class Turns(Servicer, serves="openbot.operations.v1.TurnService"):
         self._ledger = node.ledger
         self._settings = settings
         self._queue = queue
-        self._inbox = inbox
         self._means = Means(core, settings, Model(node, settings), inbox, Transcript(node.sealer))
         self._kind = node.ledger.register(
             Kind(MODEL_TURN, self._run, on_change=self._on_change, writes=True, agent_may_cancel=True)
@@ -78,11 +76,7 @@ class Turns(Servicer, serves="openbot.operations.v1.TurnService"):
         return await Turn(self._means, run).go_on()
 
     def _on_change(self, turn: Execution) -> Sequence[Step]:
-        def make_way(tx: Tx) -> None:
-            self._queue.leave(tx, turn)
-            self._inbox.call_reader(tx, chat_of(turn), turn.user_id, turn.organization_id)
-
-        return [make_way] if turn.ended else []
+        return [partial(self._queue.leave, execution=turn)] if turn.ended else []
 
     def _require_model(self) -> None:
         if self._settings.model_url is None:

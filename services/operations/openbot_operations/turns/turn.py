@@ -5,11 +5,10 @@ import random
 from dataclasses import dataclass
 from functools import partial
 
-from openbot.errors import AuthenticationRequired
 from openbot.models.base import JsonObject
 from openbot_operations.calls.entry import NewCall
 from openbot_operations.calls.ids import chat_of
-from openbot_operations.child_calls import start_calls
+from openbot_operations.child_calls import check_caller, start_calls
 from openbot_operations.core import Core
 from openbot_operations.tools.builtins import Builtin
 from openbot_operations.tools.tool import Tool
@@ -65,11 +64,9 @@ class Turn:
             await self._read_inbox()
             if not progress.opening:
                 return Done()
+            await check_caller(self._core, self._run)
             try:
-                await self._core.node.directory.check(self._run.execution.token_id)
                 step = Step.of(await self._ask(), await self._next_entry())
-            except AuthenticationRequired as error:
-                return Fail("Forbidden", error)
             except ModelBusy as error:
                 return await self._back_off(error)
             except ModelRefused as error:

@@ -1,21 +1,15 @@
 """A pattern or a web of `$ref`s can take minutes to check, so only what is surely quick runs in the hub."""
 
-import asyncio
 import re
-import sys
-from asyncio.subprocess import DEVNULL, PIPE, Process
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
-from weakref import WeakValueDictionary
 
 import jsonschema_rs
 
 from openbot.models.base import InputIssue
-from openbot_operations.validation import worker
+from openbot_operations.workers import Workers
 from openbot_protocol import jsontext
 
-_MOST_WORKERS = 4
 _MAY_BE_SLOW = re.compile(
     rb'"(?:\$(?:ref|dynamicRef|recursiveRef)|pattern(?:Properties)?|unevaluated\w+|content\w+|multipleOf)":'
 )
@@ -42,7 +36,7 @@ class Schema:
         return own_size * size <= _MOST_PLAIN_WORK and validator.is_valid(value)
 
     def job(self, value_json: bytes) -> bytes:
-        return b"[%b,%b]\n" % (jsontext.dumps([self._strict, self._readings])[1:-1], value_json)
+        return b"[%b,%b]" % (jsontext.dumps([self._strict, self._readings])[1:-1], value_json)
 
     @cached_property
     def _plain(self) -> tuple[jsonschema_rs.Validator, int] | None:
@@ -59,48 +53,16 @@ class Schema:
 
 class Checker:
     def __init__(self) -> None:
-        self._idle: list[Process] = []
-        self._free = asyncio.Semaphore(_MOST_WORKERS)
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._workers = Workers("openbot_operations.validation.worker")
 
     async def faults(self, user_id: str, schema: Schema, value: Any, value_json: bytes) -> list[InputIssue]:
-        """Empty if the value fits. `value_json` is compact. A user takes one worker at a time."""
+        """Empty if the value fits. `value_json` is compact."""
         if schema.plainly_fits(value, len(value_json)):
             return []
-        async with self._turns.setdefault(user_id, asyncio.Lock()), self._free:
-            faults = await self._ask(schema.job(value_json))
+        faults = jsontext.loads(await self._workers.ask(user_id, schema.job(value_json)) or b"null")
         if faults is None:
             raise Undecided
         return [InputIssue(path=path, message=message) for path, message in faults]
 
     async def close(self) -> None:
-        while self._idle:
-            await _end(self._idle.pop())
-
-    async def _ask(self, job: bytes) -> Any:
-        self._idle = [process for process in self._idle if process.returncode is None]
-        process = self._idle.pop() if self._idle else await _start_worker()
-        assert process.stdin and process.stdout
-        reply = b""
-        try:
-            process.stdin.write(job)
-            reply = await process.stdout.readline()
-        finally:
-            if reply:
-                self._idle.append(process)
-            else:
-                await _end(process)
-        return jsontext.loads(reply) if reply else None
-
-
-async def _start_worker() -> Process:
-    # Its errors could quote arguments, so they go nowhere. It ends when its input closes.
-    return await asyncio.create_subprocess_exec(
-        sys.executable, "-P", worker.__file__, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, limit=1 << 20
-    )
-
-
-async def _end(process: Process) -> None:
-    with suppress(ProcessLookupError):
-        process.kill()
-    await process.wait()
+        await self._workers.close()

@@ -1,0 +1,62 @@
+"""Child processes for work that could stall the event loop. Each reads a line, and writes a line in reply."""
+
+import asyncio
+import os
+import signal
+import sys
+from asyncio.subprocess import DEVNULL, PIPE, Process
+from contextlib import suppress
+from weakref import WeakValueDictionary
+
+_MOST_PROCESSES = 4
+_LONGEST_REPLY = 64 << 20
+
+
+class Workers:
+    def __init__(self, module: str) -> None:
+        self._module = module
+        self._idle: list[Process] = []
+        self._free = asyncio.Semaphore(_MOST_PROCESSES)
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def ask(self, user_id: str, job: bytes, seconds: float | None = None) -> bytes:
+        """Empty if the process died. A user takes one at a time, and `seconds` count from then."""
+        async with self._turns.setdefault(user_id, asyncio.Lock()), self._free:
+            self._idle = [process for process in self._idle if process.returncode is None]
+            process = self._idle.pop() if self._idle else await self._start()
+            assert process.stdin and process.stdout
+            reply = b""
+            try:
+                async with asyncio.timeout(seconds):
+                    process.stdin.write(job + b"\n")
+                    reply = await process.stdout.readline()
+            finally:
+                if is_whole := reply.endswith(b"\n"):
+                    self._idle.append(process)
+                else:
+                    await _end(process)
+        return reply[:-1] if is_whole else b""
+
+    async def close(self) -> None:
+        while self._idle:
+            await _end(self._idle.pop())
+
+    async def _start(self) -> Process:
+        # Its errors could quote arguments, so they go nowhere. It ends when its input closes.
+        return await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", self._module),
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=DEVNULL,
+            env={name: value for name, value in os.environ.items() if not name.startswith("OPENBOT_")},
+            start_new_session=True,
+            limit=_LONGEST_REPLY,
+        )
+
+
+async def _end(process: Process) -> None:
+    """With the processes that it has started."""
+    if process.returncode is None:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+    await process.wait()
