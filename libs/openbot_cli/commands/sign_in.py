@@ -26,7 +26,7 @@ from openbot_cli.commands.return_page import ReturnPage, proof_in
 Browser = Annotated[bool, typer.Option(help="Open the sign-in link in this machine's browser.")]
 
 # Once the hub has the provider's answer, a browser on this machine reaches our page at once.
-_ARRIVAL_SECONDS = 3
+_ARRIVAL_SECONDS = 2
 
 
 def sign_in(hub: OpenBot, connection: Connection, *, browser: bool, issuer: str | None = None) -> None:
