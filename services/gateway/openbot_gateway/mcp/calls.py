@@ -1,24 +1,42 @@
 """`tools/call`. A call that settles soon is one RPC and a JSON reply; any other becomes an event stream."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import suppress
 
 from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from openbot.errors import InternalError, OpenBotError, RateLimited, Unavailable
 from openbot_gateway import streams
-from openbot_gateway.mcp import questions, results
+from openbot_gateway.mcp import cancels, questions, results
 from openbot_gateway.mcp.jsonrpc import Fault, Rpc, json_response, message
 from openbot_gateway.mcp.peer import Peer
 from openbot_protocol import jsontext, wire
 from openbot_protocol.wire import Json
 from openbot_protos.operations.v1 import mcp_pb2 as pb
+from openbot_runtime.tasks import Tasks
 
 COMMAND_KEY = "openbot/commandKey"
 
 _HOP_ONLY = (wire.META_PREFIX, "openbot/", "progressToken")
+# Short, because until it is over the gateway has no id by which to cancel the call or to find it again.
+_FIRST_WAIT_SECONDS = 1
 _WAIT_SECONDS = 15
 _OUTAGE_SECONDS = 30
+
+
+_cancelling = Tasks()
+
+
+class _CallStream(streams.EventStream):
+    def __init__(self, peer: Peer, frames: AsyncGenerator[bytes], on_close: Callable[[], None]) -> None:
+        super().__init__(peer.host, peer.caller, frames, drains=False)
+        self._on_close = on_close
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await super().__call__(scope, receive, send)
+        self._on_close()
 
 
 class ToolCall:
@@ -27,21 +45,55 @@ class ToolCall:
         self._rpc = rpc
         self._progress_token = rpc.meta.get("progressToken") if peer.takes_streams else None
         self._asked_round = 0
+        self._execution_id = ""
+        self._is_cancelled = self._is_answered = False
 
     async def respond(self) -> Response:
+        peer, response = self._peer, None
+        if peer.session_id:
+            await cancels.listen(peer, self._rpc.id, self._cancel)
+        try:
+            response = await self._response()
+            return response
+        finally:
+            if peer.session_id and not isinstance(response, _CallStream):
+                cancels.stop_listening(peer, self._rpc.id, linger=False)
+
+    async def _response(self) -> Response:
         try:
             call = await self._begin()
+            self._execution_id = call.execution_id
+            if self._is_cancelled:
+                self._cancel()
             result = self._result(call)
             if self._peer.takes_streams and (result is None or call.progress):
-                return streams.EventStream(
-                    self._peer.host, self._peer.caller, self._frames(call), drains=False
-                )
+                return _CallStream(self._peer, self._frames(call), self._closed)
             while result is None:
                 call = await self._wait(call.execution_id, call.sequence)
                 result = self._result(call)
         except OpenBotError as error:
             return json_response(self._failure(error))
         return json_response(self._rpc.reply(result))
+
+    def _closed(self) -> None:
+        """In 2026 that is how a client cancels, but a broken network looks the same."""
+        if self._peer.session_id:
+            cancels.stop_listening(self._peer, self._rpc.id, linger=not self._is_answered)
+        if self._rpc.is_modern and not self._is_answered and COMMAND_KEY not in self._rpc.meta:
+            self._cancel(only_if_harmless=True)
+
+    def _cancel(self, *, only_if_harmless: bool = False) -> None:
+        request = pb.CancelMcpCallRequest(
+            caller=self._peer.caller, execution_id=self._execution_id, only_if_harmless=only_if_harmless
+        )
+
+        async def send() -> None:
+            with suppress(OpenBotError):
+                await self._peer.operations.CancelMcpCall(request)
+
+        self._is_cancelled = True
+        if self._execution_id:
+            _cancelling.spawn(send())
 
     async def _begin(self) -> pb.McpCall:
         peer, rpc = self._peer, self._rpc
@@ -60,7 +112,7 @@ class ToolCall:
             arguments_json=jsontext.dumps(rpc.object("arguments")),
             meta_json=jsontext.dumps(meta) if meta else b"",
             command_key=key,
-            wait=_WAIT_SECONDS,
+            wait=_FIRST_WAIT_SECONDS,
             follow=self._progress_token is not None,
             views=peer.abilities.views,
         )
@@ -87,6 +139,7 @@ class ToolCall:
         try:
             while True:
                 result = self._result(call)
+                self._is_answered = result is not None
                 news = [*self._progress(call), *([self._rpc.reply(result)] if result else self._ask(call))]
                 yield b"".join(map(streams.frame, news)) or streams.KEEPALIVE
                 if result:

@@ -9,7 +9,7 @@ from openbot.errors import Forbidden, InvalidInput, OpenBotError
 from openbot_gateway.bodies import read_body
 from openbot_gateway.callers import bearer_caller
 from openbot_gateway.errors import error_response, public_error
-from openbot_gateway.mcp import changes, questions
+from openbot_gateway.mcp import cancels, changes, questions
 from openbot_gateway.mcp.calls import ToolCall
 from openbot_gateway.mcp.jsonrpc import Fault, Rpc, checked_request, decode, json_response
 from openbot_gateway.mcp.peer import SESSION_HEADER, Abilities, Peer, Session
@@ -57,12 +57,13 @@ async def _serve(host: Host, request: Request) -> Response:
     ):
         raise Forbidden(message="Pages on this origin may not use /mcp. List it in OPENBOT_CLIENT_ORIGINS.")
     caller = await bearer_caller(host, headers.get("authorization", ""))
-    session = Session.from_id(headers.get(SESSION_HEADER, ""))
+    session_id = headers.get(SESSION_HEADER, "")
+    session = Session.from_id(session_id)
     takes_streams = "text/event-stream" in headers.get("accept", "")
-    peer = Peer(host, _operations(host.channels), caller, session.abilities, takes_streams)
+    peer = Peer(host, _operations(host.channels), caller, session.abilities, takes_streams, session_id)
     if request.method == "POST":
         return await _post(peer, request, headers)
-    if SESSION_HEADER not in headers:
+    if not session_id:
         return Response(status_code=405, headers={"Allow": "POST"})
     if request.method == "DELETE":
         return Response(status_code=200)
@@ -77,6 +78,8 @@ async def _post(peer: Peer, request: Request, headers: dict[str, str]) -> Respon
             await questions.take_response(peer, decoded)
         elif "id" in decoded:
             return await _dispatch(peer, checked_request(decoded, headers), request)
+        elif decoded["method"] == "notifications/cancelled":
+            await cancels.announce(peer, as_object(decoded.get("params")).get("requestId"))
     except Fault as fault:
         return json_response(fault.reply_to(decoded.get("id")), fault.status)
     return Response(status_code=202)

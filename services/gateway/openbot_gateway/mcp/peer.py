@@ -55,3 +55,5 @@ class Peer:
     caller: Caller
     abilities: Abilities
     takes_streams: bool
+    # Empty in 2026.
+    session_id: str

@@ -37,7 +37,7 @@ class CodeRuns(Servicer, serves="openbot.operations.v1.CodeRunService"):
         def read(tx: Tx) -> pb.ListCodeRunsResponse:
             query = _PROGRAMS.where(CodeRunRow.chat_id == store.owned(tx, request.caller, request.chat_id).id)
             rows, more = newest_first(tx, query, CodeRunRow.id, request.limit, request.cursor)
-            items, cursor = fill_page(rows, bool(more), partial(self._show, tx), lambda row: row.id)
+            items, cursor = fill_page(rows, more, partial(self._show, tx), lambda row: row.id)
             return pb.ListCodeRunsResponse(items=items, next_cursor=cursor)
 
         return await self._ledger.db.read(read)

@@ -4,10 +4,14 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
+from openbot.models.base import JsonObject
+from openbot_protocol.jsontext import dumps
+
 
 class _Function(BaseModel):
     name: str | None = None
-    arguments: str | None = None
+    # Some servers give the object, and not its JSON.
+    arguments: str | JsonObject | None = None
 
 
 class _CallDelta(BaseModel):
@@ -75,4 +79,5 @@ class Reply:
             call = self._at_index[part.index] = RequestedCall(part.id or "")
             self.calls.append(call)
         call.name = call.name or part.function.name or ""
-        call.pieces.append(part.function.arguments or "")
+        piece = part.function.arguments or ""
+        call.pieces.append(piece if isinstance(piece, str) else dumps(piece).decode())
