@@ -5,6 +5,8 @@ services:
     build: .
     restart: unless-stopped
     ports: ["127.0.0.1:8080:8080"]
+    # Any other OPENBOT_* settings.
+    env_file: [{path: .env, required: false}]
     environment:
       OPENBOT_PUBLIC_URL: ${OPENBOT_PUBLIC_URL:-http://127.0.0.1:8080}
     volumes: ["data:/data"]

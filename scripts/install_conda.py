@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from pathlib import Path
 
 import rattler
 
@@ -9,7 +10,7 @@ import rattler
 async def install(folder: str, *packages: str) -> None:
     machine = rattler.VirtualPackage.detect()
     records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
-    await rattler.install(records, folder, show_progress=False)
+    await rattler.install(records, Path(folder).resolve(), show_progress=False)
 
 
 asyncio.run(install(*sys.argv[1:]))

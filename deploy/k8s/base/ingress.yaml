@@ -7,6 +7,7 @@ metadata:
     nginx.ingress.kubernetes.io/proxy-body-size: 9m
     nginx.ingress.kubernetes.io/proxy-read-timeout: "360"
 spec:
+  ingressClassName: nginx
   tls:
     - {hosts: [hub.example.com], secretName: openbot-tls}
   rules:

@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 
 from yarl import URL
 
-from openbot_cli.serving.data_folder import locked, sync, write_private
+from openbot_cli.serving.data_folder import locked, require_data, sync, write_private
 from openbot_runtime.ids import SERVICES
-from openbot_runtime.ledger.restores import note_restore
+from openbot_runtime.ledger.restores import NOTE_RESTORE, note_restore
 from openbot_runtime.migrations import schema_of
 from openbot_runtime.node import open_database
 from openbot_runtime.settings import Settings, StartupError
@@ -50,8 +50,7 @@ def restore(settings: Settings, source: Path) -> None:
     if missing := [name for name in needed if not (source / name).is_file()]:
         raise StartupError(f"{source} has no {missing[0]}, so it is not a backup of this kind of hub.")
     if settings.database_url:
-        _postgres_tool(settings, "pg_restore", "--single-transaction", "--no-owner", str(source / _DUMP))
-        note_restored(settings)
+        _restore_postgres(settings, source / _DUMP)
         return
     folder = settings.data_dir
     with locked(folder):
@@ -69,12 +68,29 @@ def note_restored(settings: Settings) -> None:
             async with open_database(settings, service) as db:
                 await db.write(note_restore)
 
-    asyncio.run(note())
+    if settings.database_url:
+        asyncio.run(note())
+        return
+    require_data(settings.data_dir)
+    with locked(settings.data_dir):
+        asyncio.run(note())
+
+
+def _restore_postgres(settings: Settings, dump: Path) -> None:
+    """In one transaction with the note, so that no replica can ever start on the data without it."""
+    with TemporaryDirectory(dir="/var/tmp") as scratch:
+        script = f"--file={scratch}/restore.sql"
+        _run(["pg_restore", "--no-owner", script, str(dump)])
+        notes = [
+            f"--command=SET search_path = {schema_of(each)}; {'; '.join(NOTE_RESTORE)}" for each in SERVICES
+        ]
+        _postgres_tool(
+            settings, "psql", "--no-psqlrc", "--single-transaction", "--set=ON_ERROR_STOP=1", script, *notes
+        )
 
 
 def _snapshot(folder: Path, target: Path) -> None:
-    if not all((folder / name).exists() for name in _DATABASES):
-        raise StartupError(f"{folder} holds no hub's data. Give the hub's --data-dir.")
+    require_data(folder)
 
     def connect(stack: ExitStack, path: Path) -> sqlite3.Connection:
         return stack.enter_context(closing(sqlite3.connect(path, isolation_level=None, timeout=30)))
@@ -104,11 +120,16 @@ def _postgres_tool(settings: Settings, tool: str, *arguments: str) -> None:
     assert settings.database_url is not None
     url = URL(settings.database_url.get_secret_value())
     # The password goes by the environment, since anyone can read a command line.
-    env = {**os.environ, **({"PGPASSWORD": url.password} if url.password else {})}
+    password = {"PGPASSWORD": url.password} if url.password else {}
+    _run([tool, f"--dbname={url.with_password(None)}", *arguments], **password)
+
+
+def _run(command: list[str], **env: str) -> None:
     try:
-        command = [tool, f"--dbname={url.with_password(None)}", *arguments]
-        subprocess.run(command, env=env, check=True, capture_output=True, text=True)
+        subprocess.run(command, env={**os.environ, **env}, check=True, capture_output=True, text=True)
     except FileNotFoundError:
-        raise StartupError(f"`{tool}` is not installed. Install PostgreSQL's client programs.") from None
+        raise StartupError(
+            f"`{command[0]}` is not installed. Install PostgreSQL's client programs."
+        ) from None
     except subprocess.CalledProcessError as error:
         raise StartupError(error.stderr.strip()) from None

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from openbot_runtime.ids import SERVICES
 from openbot_runtime.sealing import new_key
 from openbot_runtime.settings import StartupError
 
@@ -25,6 +26,11 @@ def locked(folder: Path) -> Iterator[None]:
                 f"Another hub is using {folder}. Stop it, or choose another --data-dir."
             ) from None
         yield
+
+
+def require_data(folder: Path) -> None:
+    if not all((folder / f"{service}.sqlite3").exists() for service in SERVICES):
+        raise StartupError(f"{folder} holds no hub's data. Give the hub's --data-dir.")
 
 
 def kept(path: Path, make: Callable[[], str]) -> str:

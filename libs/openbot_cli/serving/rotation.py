@@ -4,7 +4,7 @@ import asyncio
 
 from pydantic import SecretStr
 
-from openbot_cli.serving.data_folder import locked, stored_keys, write_private
+from openbot_cli.serving.data_folder import locked, require_data, stored_keys, write_private
 from openbot_runtime.ids import SERVICES
 from openbot_runtime.keys import reseal_everything
 from openbot_runtime.node import open_database
@@ -17,8 +17,7 @@ def rotate(settings: Settings) -> str:
     if settings.database_url:
         return _rotate_given_keys(settings)
     folder = settings.data_dir
-    if not (folder / "authz.sqlite3").exists():
-        raise StartupError(f"{folder} holds no hub's data. Give the hub's --data-dir.")
+    require_data(folder)
     with locked(folder):
         if settings.secret_keys or not (folder / "secret-keys").exists():
             return _rotate_given_keys(settings)

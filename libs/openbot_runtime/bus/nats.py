@@ -29,12 +29,16 @@ class NatsBus(Bus):
         self._consumers: dict[str, Subscription] = {}
         self._outbox: asyncio.Queue[tuple[str, str]] = asyncio.Queue(50_000)
         self._subscribing = asyncio.Lock()
+        self._has_connected = asyncio.Event()
         self._tasks = Tasks()
 
     async def start(self, url: str) -> None:
         metrics.NATS_CONNECTED.set_function(lambda: self._client.is_connected)
         self._tasks.spawn(self._send_outbox())
-        await asyncio.wait([self._tasks.spawn(self._connect(url))], timeout=2)
+        self._tasks.every(30, self._declare_queues)
+        self._tasks.spawn(self._stay_connected(url))
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._has_connected.wait(), 2)
 
     @property
     def recheck_seconds(self) -> float:
@@ -85,7 +89,22 @@ class NatsBus(Bus):
                 await self._client.publish(subject, text.encode())
             await self._client.close()
 
-    async def _connect(self, url: str) -> None:
+    async def _stay_connected(self, url: str) -> None:
+        """The client reconnects by itself, but gives up for good when the server sends it an error."""
+        while True:
+            with suppress(*_FAULTS):
+                await self._use_until_closed(url)
+            self._client = Client()
+            self._subscriptions.clear()
+            self._consumers.clear()
+            await asyncio.sleep(1)
+
+    async def _use_until_closed(self, url: str) -> None:
+        ended = asyncio.Event()
+
+        async def closed() -> None:
+            ended.set()
+
         async def disconnected() -> None:
             self._wake_watchers()
 
@@ -100,11 +119,13 @@ class NatsBus(Bus):
             reconnect_time_wait=1,
             ping_interval=5,
             error_cb=failed,
+            closed_cb=closed,
             disconnected_cb=disconnected,
             reconnected_cb=self._catch_up,
         )
         await self._catch_up()
-        self._tasks.every(30, self._declare_queues)
+        self._has_connected.set()
+        await ended.wait()
 
     async def _catch_up(self) -> None:
         for subject in list(self._listeners):

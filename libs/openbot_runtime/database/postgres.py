@@ -8,7 +8,8 @@ from itertools import groupby
 from typing import Any, TypeVar
 
 import asyncpg
-from sqlalchemy import exc
+from asyncpg.connect_utils import SessionAttribute
+from sqlalchemy import ExceptionContext, event, exc
 from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.util import greenlet_spawn
 
@@ -19,8 +20,16 @@ from openbot_runtime.database.steps import After, Lock, Prepared, Tx, Write
 T = TypeVar("T")
 
 _TRIES = 4
+_DRIVER_ERRORS = (
+    exc.DBAPIError,
+    asyncpg.PostgresError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+    OSError,
+)
 # SQLSTATE classes: connection, rollback (a deadlock), resources, shutdown, and the idle timeout.
-_PASSING_FAULTS = ("08", "40", "53", "57", "25P03")
+_READ_ONLY = "25006"
+_PASSING_FAULTS = ("08", "40", "53", "57", "25P03", _READ_ONLY)
 
 
 class _Interrupted(Unavailable):
@@ -46,6 +55,7 @@ class PostgresDatabase(Database):
             pool_use_lifo=True,
             hide_parameters=True,
         )
+        event.listen(self._engine.sync_engine, "handle_error", _leave_a_demoted_primary)
         self._autocommit = self._engine.sync_engine.execution_options(isolation_level="AUTOCOMMIT")
         self._group_connection: asyncpg.Connection[Any] | None = None
 
@@ -76,22 +86,24 @@ class PostgresDatabase(Database):
 
     async def _connect(self) -> "asyncpg.Connection[Any]":
         return await asyncpg.connect(
-            self._url, server_settings=self._server_settings, timeout=5, command_timeout=60
+            self._url,
+            server_settings=self._server_settings,
+            timeout=5,
+            command_timeout=60,
+            target_session_attrs=SessionAttribute.read_write,
         )
 
     async def _commit_group(self, units: list[Unit]) -> None:
         try:
             await _persevere(lambda sent: self._send(units, sent))
-        except (Conflict, InvalidInput) as error:
-            if len(units) == 1:
-                units[0].error = error
+        except Exception as error:
+            if len(units) == 1 or isinstance(error, Unavailable):
+                for unit in units:
+                    unit.error = error
                 return
             # Halving finds the few at fault without a commit for each of the others.
             await self._commit_group(units[: len(units) // 2])
             await self._commit_group(units[len(units) // 2 :])
-        except Unavailable as error:
-            for unit in units:
-                unit.error = error
         else:
             for unit in units:
                 unit.callbacks = [step.callback for step in unit.steps if isinstance(step, After)]
@@ -115,6 +127,11 @@ class PostgresDatabase(Database):
         except BaseException:
             connection.terminate()
             raise
+
+
+def _leave_a_demoted_primary(context: ExceptionContext) -> None:
+    if getattr(context.original_exception, "sqlstate", None) == _READ_ONLY:
+        context.is_disconnect = True
 
 
 def _batches(units: list[Unit]) -> Iterator[tuple[Prepared, list[Write]]]:
@@ -148,7 +165,7 @@ def _translated() -> Iterator[None]:
         yield
     except exc.TimeoutError as error:
         raise Unavailable(message="The database is too busy. Try again shortly.") from error
-    except (exc.DBAPIError, asyncpg.PostgresError, asyncpg.InterfaceError, OSError) as error:
+    except _DRIVER_ERRORS as error:
         state = getattr(getattr(error, "orig", error), "sqlstate", None)
         if state is None or state.startswith(_PASSING_FAULTS):
             raise _Interrupted(message="The database cannot be reached. Try again shortly.") from error

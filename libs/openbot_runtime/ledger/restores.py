@@ -5,12 +5,14 @@ from sqlmodel import col, delete, select, text
 from openbot_runtime.database import Tx
 from openbot_runtime.ledger.book import Ledger
 from openbot_runtime.ledger.kinds import Unknown
-from openbot_runtime.ledger.tables import NOT_ENDED, ExecutionRow, NodeRow, RestoreRow
+from openbot_runtime.ledger.tables import NOT_ENDED, ExecutionRow, RestoreRow
+
+NOTE_RESTORE = ("DELETE FROM nodes", "INSERT INTO pending_restore (id) VALUES (1) ON CONFLICT DO NOTHING")
 
 
 def note_restore(tx: Tx) -> None:
-    tx.exec(delete(NodeRow))
-    tx.merge(RestoreRow())
+    for statement in NOTE_RESTORE:
+        tx.connection().exec_driver_sql(statement)
 
 
 def doubt_unfinished_writes(tx: Tx, ledger: Ledger) -> None:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
+from sqlalchemy import Select, bindparam, insert
 from sqlmodel import col, delete, select
 
 from openbot_runtime import metrics
-from openbot_runtime.database import DatabaseClock, Tx
+from openbot_runtime.database import DatabaseClock, Prepared, Tx
 from openbot_runtime.ids import now
 from openbot_runtime.ledger.book import Ledger
 from openbot_runtime.ledger.tables import ExecutionRow, NodeRow
@@ -14,6 +16,26 @@ from openbot_runtime.ledger.worker import Worker
 
 SWEEP_SECONDS = 0.5
 _SWEEP_BATCH = 256
+
+_END_LEASE = Prepared(delete(NodeRow).where(col(NodeRow.id) == bindparam("id")))
+_START_LEASE = Prepared(
+    insert(NodeRow).values(
+        id=bindparam("id"), key_id=bindparam("key_id"), lease_ends_at=DatabaseClock() + bindparam("length")
+    )
+)
+_NODE_ID, _DUE_AT = col(ExecutionRow.node_id), col(ExecutionRow.due_at)
+_OTHERS_ALIVE = select(NodeRow.id).where(
+    NodeRow.lease_ends_at > DatabaseClock(), NodeRow.id != bindparam("me")
+)
+_HELD_BY_ME_OR_THE_DEAD = select(ExecutionRow.id, _NODE_ID, ExecutionRow.status).where(
+    _NODE_ID.is_not(None), _NODE_ID.not_in(_OTHERS_ALIVE)
+)
+_OVERDUE = (
+    select(ExecutionRow.id, ExecutionRow.user_id, _DUE_AT)
+    .where(bindparam("since") >= _DUE_AT, col(ExecutionRow.user_id).not_in(bindparam("busy", expanding=True)))
+    .order_by(_DUE_AT)
+    .limit(_SWEEP_BATCH)
+)
 
 
 class Upkeep:
@@ -24,18 +46,13 @@ class Upkeep:
         self._lease_ms = int(lease_seconds * 1000)
 
     async def renew_lease(self) -> None:
-        """One heartbeat covers all the work that this node holds."""
-
-        def renew(tx: Tx) -> None:
-            clock = tx.exec(select(DatabaseClock())).one()
-            tx.merge(
-                NodeRow(id=self._worker.node_id, lease_ends_at=clock + self._lease_ms, key_id=self._key_id)
-            )
-
-        await self._ledger.db.write(renew)
+        """One heartbeat covers all the work that this node holds. As prepared writes, it waits behind no reads."""
+        node_id = self._worker.node_id
+        renewed = _START_LEASE(id=node_id, key_id=self._key_id, length=self._lease_ms)
+        await self._ledger.db.commit([_END_LEASE(id=node_id), renewed])
 
     async def end_lease(self) -> None:
-        await self._ledger.db.write(lambda tx: tx.exec(delete(NodeRow).filter_by(id=self._worker.node_id)))
+        await self._ledger.db.commit([_END_LEASE(id=self._worker.node_id)])
 
     async def end_every_lease(self) -> None:
         """For the only process of a locked data folder, whose predecessor is certainly dead."""
@@ -44,14 +61,7 @@ class Upkeep:
     async def reclaim(self) -> None:
         """Takes work from nodes whose lease is over, and squares this node's rows with its memory."""
         me = self._worker.node_id
-
-        def held(tx: Tx) -> Sequence[tuple[str, str | None, str]]:
-            living = select(NodeRow.id).where(NodeRow.lease_ends_at > DatabaseClock(), NodeRow.id != me)
-            node_id = col(ExecutionRow.node_id)
-            columns = select(ExecutionRow.id, node_id, ExecutionRow.status)
-            return tx.exec(columns.where(node_id.is_not(None), node_id.not_in(living))).all()
-
-        for execution_id, node_id, status in await self._ledger.db.read(held):
+        for execution_id, node_id, status in await self._rows(_HELD_BY_ME_OR_THE_DEAD, me=me):
             if node_id != me or execution_id not in self._worker.runs:
                 await self._ledger.db.write(partial(self._take_back, execution_id=execution_id))
             elif status == "cancelling":
@@ -59,21 +69,14 @@ class Upkeep:
 
     async def sweep(self) -> None:
         """Starts what is overdue: timers, and work whose message was lost or found no room."""
-
-        def overdue(tx: Tx) -> Sequence[tuple[str, str, int | None]]:
-            due_at = col(ExecutionRow.due_at)
-            return tx.exec(
-                select(ExecutionRow.id, ExecutionRow.user_id, due_at)
-                .where(due_at <= now() - 100, col(ExecutionRow.user_id).not_in(self._worker.busy_users))
-                .order_by(due_at)
-                .limit(_SWEEP_BATCH)
-            ).all()
-
-        rows = await self._ledger.db.read(overdue)
+        rows = await self._rows(_OVERDUE, since=now() - 100, busy=self._worker.busy_users)
         oldest = rows[0][2] if rows else None
         metrics.OVERDUE_SECONDS.labels(self._ledger.service).set((now() - oldest) / 1000 if oldest else 0)
         for execution_id, user_id, _ in rows:
             self._worker.offer(execution_id, user_id)
+
+    async def _rows(self, query: Select[Any, Any, Any], **values: object) -> Sequence[Any]:
+        return await self._ledger.db.read(lambda tx: tx.connection().execute(query, values).all())
 
     def _take_back(self, tx: Tx, execution_id: str) -> None:
         execution = self._ledger.get(tx, execution_id, lock=True)

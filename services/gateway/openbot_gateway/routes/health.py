@@ -1,5 +1,7 @@
 """Probes."""
 
+from fastapi import Request
+
 from openbot.errors import Unavailable
 from openbot_gateway.parameters import TheHost
 from openbot_gateway.routing import api_router
@@ -14,9 +16,12 @@ async def check_health() -> dict[str, str]:
 
 
 @router.get("/readyz")
-async def check_readiness(host: TheHost) -> dict[str, str]:
-    """The gateway can check callers, and is not shutting down."""
+async def check_readiness(request: Request, host: TheHost) -> dict[str, str]:
+    """The gateway is not shutting down, and has reached authz since it started."""
     if host.bus.draining.is_set():
         raise Unavailable(message="This gateway is shutting down.")
-    await host.directory.policy()
+    # Only once: in a later outage, clients are better served by `Unavailable` than by having no gateway.
+    if not getattr(request.app.state, "has_been_ready", False):
+        await host.directory.policy()
+        request.app.state.has_been_ready = True
     return {"status": "ok"}
