@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.hub import Hub
+from tests.support.model import ScriptedModel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -49,9 +50,16 @@ def cluster(request):
 
 
 @pytest.fixture(scope="session")
-def hub(cluster):
+def model():
+    """The shared hub's."""
+    with ScriptedModel() as model:
+        yield model
+
+
+@pytest.fixture(scope="session")
+def hub(cluster, model):
     """Shared by all tests. Leave it running, and its platform settings as you found them."""
-    with Hub(cluster) as hub:
+    with Hub(cluster, model.env) as hub:
         yield hub
 
 

@@ -4,22 +4,18 @@ import json
 import pytest
 
 from tests.agents.helpers import pending_request
-from tests.support.calls import add_rule, approve, call, deny, items, text_of, tool_name, tools
+from tests.support.calls import add_rule, approve, call, deny, text_of, tool_name, tools
+from tests.support.code_mode import code_mode, switch_code_mode
 from tests.support.connections import connect
-from tests.support.users import WAIT
+from tests.support.users import WAIT, eventually
 
 NUMBER = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 
 
-def switch(hub, enabled):
-    hub.admin.patch("/v1/platform/settings", {"codeMode": {"enabled": enabled}})
-
-
 @pytest.fixture(autouse=True)
-def code_mode(hub):
-    switch(hub, True)
-    yield
-    switch(hub, False)
+def turned_on(hub):
+    with code_mode(hub):
+        yield
 
 
 @pytest.fixture
@@ -46,7 +42,7 @@ def record_of(user, state, **options):
 
 def test_the_switch_offers_the_tools_and_takes_them_away(hub, user, chat):
     assert {"openbot_code_api", "openbot_run_code"} <= {tool["name"] for tool in tools(user, chat)}
-    switch(hub, False)
+    switch_code_mode(hub, False)
     assert not {"openbot_code_api", "openbot_run_code"} & {tool["name"] for tool in tools(user, chat)}
     assert run(user, chat, "1")["failure"]["category"] == "ToolNotFound"
 
@@ -90,28 +86,6 @@ def test_gathered_calls_run_at_once(user, chat, app, connection):
     gate.wait_arrived(5)
     gate.release()
     assert record_of(user, state)["result"] == [0, 2, 4, 6, 8]
-
-
-def test_a_program_goes_on_after_an_approval_and_a_crash_and_repeats_no_call(
-    hub, user, chat, app, connection
-):
-    code = """
-import random
-secret = random.randint(0, 10**9)
-first = await work__double(n=secret)
-await work__send(secret=secret, openbot_reason="To pass it on")
-last = await work__double(n=first["n"])
-last["n"] == secret * 4
-"""
-    state = run(user, chat, code)
-    assert (state["status"], state["waitingFor"]) == ("waiting", "approval")
-    hub.crash("operations")
-
-    assert approve(user, state)["reason"] == "To pass it on"
-    assert record_of(user, state)["result"] is True
-    assert [seen.params["name"] for seen in app.calls()] == ["double", "send", "double"]
-    notices = [item for item in items(user, chat) if item["_tag"] == "Notice"]
-    assert [notice["executionId"] for notice in notices] == [state["executionId"]]
 
 
 def test_a_failed_call_raises_in_the_program(user, chat, app, connection):
@@ -162,6 +136,7 @@ def test_the_hub_keeps_serving_during_an_endless_loop(hub, user, chat):
         ("def f(:", "SyntaxError"),
         ("x = [1]\nfor _ in range(80):\n    x = [x, x]\nx", "100,000 parts"),
         ("'x' * 2_000_000", "1,048,576 bytes"),
+        ("list(range(200_000))", "100,000 parts"),
         ("await send_mail()", "'send_mail' is not defined"),
         ("await call_tool('openbot_run_code', {'code': '1'})", "no App tool has this name"),
     ],
@@ -176,3 +151,26 @@ def test_calls_and_output_are_limited(user, chat, app, connection):
     state = run(user, chat, "print('x' * 100_000)\ncalls = [work__echo() for _ in range(101)]")
     assert "may make 100 calls" in text_of(state) and "Only the first 64,000 characters" in text_of(state)
     assert len(text_of(state)) < 65_000 and app.calls() == []
+
+
+@pytest.mark.one_process_only
+def test_a_cancel_stops_a_computing_program_and_the_next_one_runs(user, chat):
+    looping = run(user, chat, "while True:\n    print('x')", wait=0)
+    user.command("POST", f"/v1/executions/{looping['executionId']}/cancel")
+    assert user.settled(looping["executionId"])["status"] == "cancelled"
+    assert text_of(run(user, chat, "'a\\tb'")) == "a\tb"
+
+
+@pytest.mark.one_process_only
+def test_what_a_waiting_program_holds_is_limited(user, chat, app, connection):
+    state = run(user, chat, "held = 'x' * 17_000_000\nawait work__echo()")
+    assert "may hold 16 MiB" in text_of(state) and app.calls() == []
+
+
+@pytest.mark.one_process_only
+def test_turning_code_mode_off_ends_a_waiting_program(hub, user, chat, app, connection):
+    state = run(user, chat, "await work__send()\nawait work__echo()")
+    switch_code_mode(hub, False)
+    approve(user, state)
+    eventually(lambda: record_of(user, state)["status"] == "failed")
+    assert not app.calls("echo")

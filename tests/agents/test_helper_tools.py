@@ -1,6 +1,8 @@
-from tests.support.calls import add_rule, call, text_of, tool_name
+from tests.support.calls import add_rule, call, text_of, tool_name, tools
 from tests.support.connections import change, connect
 from tests.support.mock_app import MockApp
+from tests.support.provider import MockProvider
+from tests.support.sign_in import refresh, sign_in
 from tests.support.users import eventually, key
 
 
@@ -49,7 +51,13 @@ def test_a_tool_is_found_and_called_under_the_same_check(user, chat, app):
     assert text_of(call(user, chat, "openbot_call_tool", inner)) == '{"title": "Lunch"}'
 
 
-def test_a_hub_with_no_model_refuses_a_message(user, chat):
-    assert user.get("/v1/model")["configured"] is False
-    refusal = user.post(f"/v1/chats/{chat}/messages", {"commandKey": key(), "input": "Hello"}, status=409)
-    assert refusal["_tag"] == "ModelNotConfigured" and "OPENBOT_MODEL_URL" in refusal["message"]
+def test_a_connection_that_the_hub_turned_off_is_said_to_need_a_sign_in(user, chat, app):
+    with MockProvider() as provider:
+        provider.protect(app)
+        sign_in(user, connection := connect(user, app))
+        echo = eventually(lambda: [tool["name"] for tool in tools(user, chat) if "app" in tool])[0]
+        provider.drop_next("/token")
+        assert refresh(user, connection)["execution"]["status"] == "outcome_unknown"
+        (access,) = call(user, chat, "openbot_app_access")["structuredContent"]["connections"]
+    assert access["enabled"] is False and "sign in" in access["needs"]
+    assert access["needs"] in text_of(call(user, chat, echo))

@@ -10,7 +10,6 @@ from playwright.sync_api import expect, sync_playwright
 from openbot_cli.cluster.programs import free_port
 from tests.support.hub import Hub
 from tests.support.mock_app import MockApp
-from tests.support.model import ScriptedModel
 from tests.support.users import WAIT
 
 expect.set_options(timeout=WAIT * 1000)
@@ -59,12 +58,6 @@ def page(open_page, user):
 def app():
     with MockApp() as app:
         yield app
-
-
-@pytest.fixture(scope="package")
-def model():
-    with ScriptedModel() as model:
-        yield model
 
 
 @pytest.fixture(scope="package")

@@ -1,10 +1,10 @@
-"""Limits of time and number, on a hub where they are small."""
+"""Limits of time and number, on a hub where they are small, and which has no model."""
 
 import pytest
 
 from tests.support.calls import add_rule, call, deny, items, operation, text_of
 from tests.support.hub import Hub
-from tests.support.users import eventually
+from tests.support.users import eventually, key
 
 pytestmark = pytest.mark.one_process_only
 
@@ -63,3 +63,9 @@ def test_a_silent_call_can_be_retried_while_the_first_is_still_out(user, app, co
 
     done = operation(user, silent)
     assert (done["status"], done["attempt"]) == ("completed", 2)
+
+
+def test_a_hub_with_no_model_refuses_a_message(user, chat):
+    assert user.get("/v1/model")["configured"] is False
+    refusal = user.post(f"/v1/chats/{chat}/messages", {"commandKey": key(), "input": "Hello"}, status=409)
+    assert refusal["_tag"] == "ModelNotConfigured" and "OPENBOT_MODEL_URL" in refusal["message"]

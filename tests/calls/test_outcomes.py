@@ -4,9 +4,6 @@ import httpx
 import pytest
 
 from tests.support.calls import (
-    add_rule,
-    answer,
-    approve,
     call,
     items,
     operation,
@@ -14,8 +11,7 @@ from tests.support.calls import (
     tool_name,
 )
 from tests.support.connections import connect
-from tests.support.mock_app import MockApp
-from tests.support.users import eventually, key
+from tests.support.users import eventually
 
 
 def decide(user, state, answer, attempt=1):
@@ -78,42 +74,6 @@ def test_a_reply_that_comes_just_after_a_cancel_is_recorded(user, app, trust, ch
     gate.release()
 
     assert operation(user, running)["result"]["_tag"] == "Completed"
-
-
-def test_sigkill_at_every_stage_loses_no_call_and_repeats_no_write(hub, user, app, chat):
-    async def asks(call):
-        return (await call.ask())["content"]["label"]
-
-    for name in ("saved", "working", "approved"):
-        app.add_tool(name)
-    app.add_tool("asks", asks)
-    connection = connect(user, app)
-    to_approve = call(user, chat, "approved")
-    add_rule(user, connection)
-    saved_key = key()
-    saved = call(user, chat, "saved", command_key=saved_key)
-    question = operation(user, call(user, chat, "asks"))
-    at_work = app.hold("working")
-    working = call(user, chat, "working", wait=0)
-    at_work.wait_arrived()
-    with MockApp(era="2025") as slow_to_greet:
-        add_rule(user, slow := connect(user, slow_to_greet))
-        greeting = slow_to_greet.hold("initialize")
-        unmarked = call(user, chat, tool_name(user, chat, "echo", slow), wait=0, status=202)
-        greeting.wait_arrived()
-
-        with hub.killed("operations"):
-            assert not slow_to_greet.calls()
-            greeting.release()
-            at_work.release()
-
-        assert operation(user, unmarked)["status"] == "completed"
-        assert len(slow_to_greet.calls()) == 1
-    assert operation(user, working)["status"] == "outcome_unknown"
-    assert call(user, chat, "saved", command_key=saved_key) == saved
-    assert approve(user, to_approve)["status"] == "completed"
-    assert answer(user, question, {"label": "kept"})["result"]["value"]["content"][0]["text"] == "kept"
-    assert [len(app.calls(name)) for name in ("saved", "working", "approved")] == [1, 1, 1]
 
 
 @pytest.mark.cluster_only

@@ -1,6 +1,5 @@
 """A bare MCP client of `/mcp`, which shows a test everything on the wire."""
 
-import itertools
 import json
 from contextlib import contextmanager
 
@@ -30,7 +29,7 @@ class Agent:
     def __init__(self, user, version=MODERN, capabilities=None, path="/mcp"):
         self.user, self.version, self.capabilities, self.path = user, version, capabilities or {}, path
         self.headers = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": version}
-        self._ids = itertools.count(1)
+        self.last_id = 0
         if version != MODERN:
             params = {"protocolVersion": version, "capabilities": self.capabilities}
             self.hello = self.post(*self.prepare("initialize", params))
@@ -48,10 +47,17 @@ class Agent:
             headers["Mcp-Method"] = method
             if name := params.get("name") or params.get("uri"):
                 headers["Mcp-Name"] = str(name)
-        return {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params}, headers
+        self.last_id += 1
+        return {"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}, headers
 
     def post(self, body, headers=None):
         return self.user.http.post(self.path, json=body, headers=headers or self.headers)
+
+    def cancel(self):
+        """Of the last request, as in 2025."""
+        return self.post(
+            {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": self.last_id}}
+        )
 
     @contextmanager
     def open(self, method, params=None):

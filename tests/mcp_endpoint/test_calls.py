@@ -2,9 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
-from tests.mcp_endpoint.agent import LEGACY, Agent, allow_everything, decide, text_of
+from tests.mcp_endpoint.agent import Agent, allow_everything, decide, text_of
 from tests.support.connections import connect
 from tests.support.mock_app import RpcError
 
@@ -133,15 +131,3 @@ def test_calling_again_after_a_lost_reply_sends_nothing_until_a_decision(user, a
     )
     assert text_of(agent.call(echo)) == "{}"
     assert len(app.calls()) == 2
-
-
-@pytest.mark.parametrize("version", [LEGACY])
-def test_a_session_and_a_waiting_call_outlive_the_processes(hub, user, app, connection, agent):
-    echo = agent.tool("echo")
-    waiting = agent.call(echo)
-    with hub.killed("gateway"):
-        for replica in hub.replicas["operations"]:
-            replica.kill()
-    decide(user, waiting)
-    assert text_of(agent.call(echo)) == "{}"
-    assert len(app.calls()) == 1

@@ -100,7 +100,7 @@ def test_a_client_that_cannot_ask_gets_a_link(hub, user, allowed, agent):
 
 
 @pytest.mark.cluster_only
-def test_another_gateway_takes_the_answer(hub, user, allowed, tmp_path):
+def test_another_gateway_takes_an_answer_or_a_cancel(hub, user, allowed, tmp_path):
     second = openbot_serve(["gateway"], free_port(), tmp_path / "gateway.log", hub.cluster.env)
     try:
         second.start()
@@ -111,6 +111,12 @@ def test_another_gateway_takes_the_answer(hub, user, allowed, tmp_path):
             older.user = elsewhere
             respond(older, next(messages), result=accept(label="x"))
             assert json.loads(text_of(next(messages)["result"])) == accept(label="x")
+
+        with older.open("tools/call", {"name": ask}) as messages:
+            next(messages)
+            older.user = user
+            older.cancel()
+            assert "cancelled" in text_of(next(messages)["result"])
 
         state = Agent(user, MODERN, QUESTIONS).call(ask)["requestState"]
         done = Agent(elsewhere).call(ask, requestState=state, inputResponses={"answer": accept(label="y")})

@@ -1,7 +1,6 @@
 """A scripted OpenAI-compatible model on loopback.
 
-with ScriptedModel() as model:
-    hub = start_hub(env=model.env)
+def test_booking(user, model):              # the shared hub has this model
     script = model.script("Book lunch", [call("create_event", title="Lunch")], "It is booked.")
     ...                                     # send the message "Book lunch"
     assert script.requests[1]["messages"][-1]["role"] == "tool"
@@ -54,6 +53,10 @@ class ScriptedModel:
             "OPENBOT_MODEL_URL": f"{self._server.origin}/v1",
             "OPENBOT_MODEL": "scripted",
             "OPENBOT_MODEL_KEY": KEY,
+            # Small enough for a test to reach.
+            "OPENBOT_MODEL_TOOL_LIMIT": "20",
+            "OPENBOT_MODEL_HISTORY_CHARS": "50000",
+            "OPENBOT_TURN_STEP_LIMIT": "4",
         }
 
     def __enter__(self):

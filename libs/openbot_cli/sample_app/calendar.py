@@ -7,6 +7,7 @@ from typing import Annotated
 from mcp.server.apps import APP_MIME_TYPE
 from mcp.server.mcpserver import Elicit, MCPServer, Resolve
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
 _VIEW_URI = "ui://calendar/agenda"
@@ -79,7 +80,12 @@ class Calendar:
         return f"My agenda today:\n{self.today()}\n\nFind time for this goal: {goal}"
 
     def offer_on(self, server: MCPServer) -> None:
-        server.add_tool(self.list_events, title="List events", meta={"ui": {"resourceUri": _VIEW_URI}})
+        server.add_tool(
+            self.list_events,
+            title="List events",
+            annotations=ToolAnnotations(read_only_hint=True),
+            meta={"ui": {"resourceUri": _VIEW_URI}},
+        )
         server.add_tool(self.create_event, title="Create an event")
         server.add_tool(self.delete_event, title="Delete an event")
         server.add_tool(self.label_event, title="Label an event")

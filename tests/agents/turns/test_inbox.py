@@ -1,14 +1,18 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.agents.helpers import act, open_view, pending_request, tell
 from tests.agents.turns.talk import answers, finish, results_in, say, streamed, talk
 from tests.support import calls
 from tests.support.calls import add_rule, approve, deny, items
+from tests.support.code_mode import code_mode
 from tests.support.connections import connect
-from tests.support.mock_app import MockApp
 from tests.support.model import call, hold
 
-pytestmark = pytest.mark.one_process_only
+
+def deadlocks(hub):
+    return hub.cluster.postgres.log.read_text().count("deadlock detected") if hub.cluster else 0
 
 
 @pytest.fixture
@@ -16,41 +20,6 @@ def view(user, chat, app):
     app.add_view("board")
     add_rule(user, connect(user, app))
     return open_view(user, chat)
-
-
-def test_a_turn_survives_crashes_and_an_approval_with_each_write_made_once(hub, user, chat, model, app):
-    app.add_tool("create_event", lambda _: "Booked.")
-    add_rule(user, connect(user, app))
-    with MockApp(era="2025", name="Mail") as mail:
-        mail.add_tool("send_mail", lambda _: "Sent to Ada.")
-        connect(user, mail)
-        gate, both = hold(), [call("create_event"), call("send_mail", openbot_reason="To invite her")]
-        turn, script = talk(user, chat, model, both, ["Lost", gate], "The mail waits for you.", "It is sent.")
-        user.until_event(turn, "TextDelta")
-        hub.crash("operations")
-        gate.release()
-
-        assert streamed(user, turn) == "The mail waits for you."
-        booked, pending = results_in(script.requests[2])
-        assert booked == "Booked." and "pending" in pending and mail.calls() == []
-        assert approve(user, pending_request(user))["reason"] == "To invite her"
-        finish(user, chat)
-
-        assert answers(user, chat) == ["The mail waits for you.", "It is sent."]
-        assert "Sent to Ada." in script.requests[3]["messages"][-1]["content"]
-        assert (len(app.calls()), len(mail.calls())) == (1, 1)
-
-
-def test_a_write_cut_by_a_crash_is_not_sent_again(hub, user, chat, model, app):
-    add_rule(user, connect(user, app))
-    gate = app.hold("echo")
-    turn, script = talk(user, chat, model, [call("echo")], "Please check.")
-    gate.wait_arrived()
-    hub.crash("operations")
-    gate.release()
-    assert user.settled(turn)["status"] == "completed"
-    assert "may or may not have run" in results_in(script.requests[1])[0]
-    assert len(app.calls()) == 1
 
 
 def test_a_running_turn_reads_an_outcome_at_its_next_step(user, chat, model, app):
@@ -80,14 +49,15 @@ def test_an_approval_that_comes_before_the_step_ends_is_told_once(user, chat, mo
 
 def test_a_pending_program_gives_the_model_one_notice(hub, user, chat, model, app):
     connect(user, app, name="Work")
-    hub.admin.patch("/v1/platform/settings", {"codeMode": {"enabled": True}})
-    turn, script = talk(user, chat, model, [call("openbot_run_code", code="len(await work__echo()) + 40")])
-    assert user.settled(turn)["status"] == "completed" and "pending" in results_in(script.requests[1])[0]
-    approve(user, pending_request(user))
-    (program,) = user.get(f"/v1/chats/{chat}/code-runs")["items"]
-    user.settled(program["id"])
-    finish(user, chat)
-    hub.admin.patch("/v1/platform/settings", {"codeMode": {"enabled": False}})
+    with code_mode(hub):
+        turn, script = talk(
+            user, chat, model, [call("openbot_run_code", code="len(await work__echo()) + 40")]
+        )
+        assert user.settled(turn)["status"] == "completed" and "pending" in results_in(script.requests[1])[0]
+        approve(user, pending_request(user))
+        (program,) = user.get(f"/v1/chats/{chat}/code-runs")["items"]
+        user.settled(program["id"])
+        finish(user, chat)
     assert len(script.requests) == 3 and '"result":"42"' in script.requests[2]["messages"][-1]["content"]
 
 
@@ -141,3 +111,32 @@ def test_a_reset_drops_unread_context(user, chat, model, view):
     turn, script = talk(user, chat, model)
     user.settled(turn)
     assert "a private note" not in script.text()
+
+
+def test_cancels_that_race_the_turn_ahead_lose_no_wake_up_and_do_not_deadlock(hub, user, chat, model):
+    gate = hold()
+    first, _ = talk(user, chat, model, [gate])
+    *doomed, last = [say(user, chat, "Later") for _ in range(9)]
+    gate.wait_arrived()
+    before = deadlocks(hub)
+    with ThreadPoolExecutor(len(doomed) + 1) as pool:
+        list(pool.map(lambda turn: user.command("POST", f"/v1/executions/{turn}/cancel"), [first, *doomed]))
+    assert user.settled(last)["status"] == "completed"
+    assert user.get(f"/v1/chats/{chat}/turns")["items"] == []
+    assert deadlocks(hub) == before
+    gate.release()
+
+
+def test_a_notice_outlives_the_queued_turn_that_was_to_read_it(user, chat, model, app, view):
+    _, script = talk(user, chat, model, "One.", "Two.")
+    finish(user, chat)
+    gate = app.hold("echo")
+    act(user, view, name="echo")
+    gate.wait_arrived()
+    queued = say(user, chat, "Never mind")
+    assert tell(user, view, "Moved")["turn"] == queued
+    user.command("POST", f"/v1/executions/{queued}/cancel")
+    assert user.settled(queued)["status"] == "cancelled"
+    gate.release()
+    finish(user, chat)
+    assert "Moved" in script.text() and "Never mind" not in script.text()

@@ -87,3 +87,11 @@ def test_calls_are_put_together_however_a_server_numbers_them(calls, numbering):
     assert [(call.name, call.arguments) for call in reply.calls] == [
         (f"tool{number}", "".join(pieces)) for number, pieces in enumerate(calls)
     ]
+
+
+def test_arguments_may_come_as_an_object():
+    reply = Reply()
+    reply.add(
+        Chunk(choices=[{"message": {"tool_calls": [{"function": {"name": "a", "arguments": {"n": 1}}}]}}])
+    )
+    assert reply.calls[0].arguments == '{"n":1}'

@@ -2,13 +2,12 @@ import json
 
 import pytest
 
+from tests.agents.helpers import bodies
 from tests.agents.turns.talk import answers, finish, results_in, say, streamed, talk
 from tests.support.calls import add_rule, items
 from tests.support.connections import connect
 from tests.support.model import call, hold
-from tests.support.users import key
-
-pytestmark = pytest.mark.one_process_only
+from tests.support.users import eventually, key
 
 
 def test_text_streams_while_the_model_writes_and_a_message_is_taken_once(user, chat, model):
@@ -27,6 +26,7 @@ def test_text_streams_while_the_model_writes_and_a_message_is_taken_once(user, c
     assert [(each["model"], each["stream"]) for each in script.requests] == [("scripted", True)]
 
 
+@pytest.mark.one_process_only
 def test_a_message_is_refused_for_anothers_chat_or_past_the_limit(hub, user, chat):
     path = f"/v1/chats/{chat}/messages"
     hub.new_user().post(path, {"commandKey": key(), "input": "Hello"}, status=404)
@@ -45,6 +45,7 @@ def test_the_calls_of_one_reply_run_at_once(user, chat, model, app):
     assert answers(user, chat) == ["Looking.", "Both."]
 
 
+@pytest.mark.one_process_only
 def test_a_models_mistakes_come_back_to_it_as_tool_errors(user, chat, model, app):
     app.add_tool("count", inputSchema={"type": "object", "properties": {"n": {"type": "integer"}}})
     add_rule(user, connect(user, app))
@@ -58,6 +59,7 @@ def test_a_models_mistakes_come_back_to_it_as_tool_errors(user, chat, model, app
     assert (asked[0]["arguments"], asked[1]["name"]) == ("{}", "no_such_tool")
 
 
+@pytest.mark.one_process_only
 def test_a_model_that_never_stops_calling_meets_the_step_limit(user, chat, model):
     turn, script = talk(user, chat, model, *[[call("openbot_app_access")]] * 5)
     assert user.settled(turn)["failure"]["category"] == "StepLimitReached"
@@ -83,16 +85,31 @@ def test_a_cancel_stops_the_turn_and_the_chat_goes_on(user, chat, model, app):
     assert all("may have run" in result for result in results_in(script.requests[1]))
 
 
-def test_deleting_the_chat_cancels_its_turns(user, chat, model):
+def test_deleting_the_chat_cancels_its_turns_and_erases_their_text(user, chat, model):
     gate = hold()
-    running, _ = talk(user, chat, model, [gate])
+    done, _ = talk(user, chat, model, "Private.")
+    running, _ = talk(user, chat, model, ["Private.", gate])
     queued = say(user, chat, "Later")
-    gate.wait_arrived()
+    user.until_event(running, "TextDelta")
     user.delete(f"/v1/chats/{chat}")
     assert [user.settled(turn)["status"] for turn in (running, queued)] == ["cancelled"] * 2
     gate.release()
+    eventually(lambda: not bodies(user, done, "TextDelta") + bodies(user, running, "TextDelta"))
+    assert [event["body"]["_tag"] for event in user.observe(running)] == ["Cancelled"]
 
 
+def test_a_token_taken_away_while_the_model_writes_makes_no_call(user, chat, model, app):
+    add_rule(user, connect(user, app))
+    agent, gate = user.with_token(), hold()
+    turn, _ = talk(agent, chat, model, [gate, call("echo")])
+    gate.wait_arrived()
+    user.delete(f"/v1/user/tokens/{agent.token_id}")
+    gate.release()
+    assert user.settled(turn)["failure"]["category"] == "Forbidden"
+    assert app.calls() == []
+
+
+@pytest.mark.one_process_only
 def test_a_huge_result_is_kept_whole_and_the_model_gets_an_excerpt(user, chat, model, app):
     whole = f"start {'é' * 1_000_000} end"
     app.add_tool("dump", lambda _: whole)
@@ -117,8 +134,9 @@ def test_the_history_is_bounded_and_keeps_the_turns_own_message(user, chat, mode
     assert "An old message" not in script.text(3) and "left out" in script.text(3)
 
 
+@pytest.mark.one_process_only
 def test_past_the_tool_limit_the_model_searches(user, chat, model, app):
-    for number in range(10):
+    for number in range(20):
         app.add_tool(f"filler{number}")
     add_rule(user, connect(user, app))
 

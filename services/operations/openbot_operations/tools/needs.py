@@ -2,7 +2,7 @@
 
 from openbot_protos.connections.v1.connections_pb2 import Connection
 
-_TURNED_OFF = "The user must turn the connection on."
+_TURNED_OFF = "It is turned off, and the user must turn the connection on."
 _NEEDS = {
     "unverified": "The user must verify the connection.",
     "pending_authorization": "The user must sign in to the App.",
