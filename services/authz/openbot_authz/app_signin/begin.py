@@ -38,7 +38,7 @@ class Begin:
         return Done(result.SerializeToString())
 
     async def _begin(self, run: Run, command: pb.BeginAuthorizationRequest) -> Result:
-        providers, target = self._context.providers, command.target
+        providers, target = await self._context.providers(), command.target
         row = await self._sign_ins.read(key_of(run.caller.user_id, command.connection_id))
         challenge = await providers.challenge(target, probe=True)
         offer = await providers.offer(target.url, challenge, self._sign_ins.known_offer(row, target.url))

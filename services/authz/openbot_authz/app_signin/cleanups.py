@@ -96,8 +96,9 @@ class Cleanups:
             return finish(LOCAL_ONLY)
         if shared:
             return Wait("shared_client")
+        providers = await self._context.providers()
         try:
-            return finish(REVOKED if await self._context.providers.revoke(grants) else LOCAL_ONLY)
+            return finish(REVOKED if await providers.revoke(grants) else LOCAL_ONLY)
         except Problem:
             if run.execution.attempt >= _MOST_ATTEMPTS:
                 return finish(LOCAL_ONLY)

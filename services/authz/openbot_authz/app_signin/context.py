@@ -1,12 +1,12 @@
 """What every part of App sign-in is given."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, StringConstraints
 
 from openbot_authz.app_signin.problems import Problem
 from openbot_authz.identity.settings import Settings
+from openbot_protocol.slow_imports import import_off_loop
 from openbot_protos.authz.v1.app_authorizations_pb2 import AuthorizationProblem
 from openbot_protos.authz.v1.oauth_clients_pb2 import OAuthClient
 from openbot_runtime.node import Node
@@ -34,9 +34,9 @@ class Context:
         self.redirect_uri = f"{hub}/auth/apps/callback"
         self.metadata_url = settings.client_metadata_url or f"{hub}/v1/apps/client-metadata"
 
-    @cached_property
-    def providers(self) -> "Providers":
+    async def providers(self) -> "Providers":
         # The mcp SDK is slow to import, and most starts sign nobody in.
+        await import_off_loop("openbot_authz.app_signin.provider")
         from openbot_authz.app_signin.provider import Providers
 
         return Providers(self)

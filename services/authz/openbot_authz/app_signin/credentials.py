@@ -54,7 +54,7 @@ class Credentials(Servicer, serves="openbot.authz.v1.AppCredentialService"):
         return _reply(row)
 
     async def check_provider(self, request: pb.CheckProviderRequest) -> pb.CheckProviderResponse:
-        providers, url = self._context.providers, request.target.url
+        providers, url = await self._context.providers(), request.target.url
         before = await self._sign_ins.read(key_of(request.user_id, request.connection_id))
         try:
             challenge = await providers.challenge(request.target, probe=False)

@@ -40,6 +40,7 @@ class Exchange:
 
     async def _run(self, run: Run) -> Outcome:
         processing = partial(_processing, flow_id=run.execution.target or "")
+        providers = await self._context.providers()
         try:
             flow = await self._db.read(processing)
             details = self._flows.details(flow)
@@ -48,7 +49,7 @@ class Exchange:
             if await self._db.read(partial(self._cleanups.is_revoking, client_key=client_key)):
                 return Wait("revocation", now() + _REVOCATION_POLL_MS)
             mark = partial(run.mark, also=[processing])
-            grant = await self._context.providers.exchange(details.request, details.code, mark)
+            grant = await providers.exchange(details.request, details.code, mark)
         except NotRun as problem:
             return Retry(longest_pause=5) if now() < flow.expires_at else problem.failing()
         except Problem as problem:
@@ -81,6 +82,13 @@ class Exchange:
             if execution.failure_category == "ClientRejected":
                 self._sign_ins.lock(tx, flow.sign_in_key).sealed_registration = None
 
+        def leave_nothing_to_decide(tx: Tx) -> None:
+            flow = self._flows.lock(tx, execution.target or "")
+            if flow is None or flow.status != "Processing":
+                self._sign_ins.supersede(tx, execution.id)
+
+        if execution.status == "outcome_unknown":
+            return [leave_nothing_to_decide]
         return [end_flow] if execution.status in ("failed", "cancelled") else []
 
 

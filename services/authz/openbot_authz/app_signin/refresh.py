@@ -49,6 +49,7 @@ class Refresh:
 
     async def _run(self, run: Run) -> Outcome:
         its_turn = partial(_its_turn, execution=run.execution)
+        providers = await self._context.providers()
         try:
             row = await self._db.read(its_turn)
             grant = self._sign_ins.grant(row)
@@ -58,7 +59,7 @@ class Refresh:
                 raise Problem("ProviderChanged")
             if not grant.can_refresh:
                 raise Problem("NoRefreshToken")
-            grant = await self._context.providers.refresh(grant, partial(run.mark, also=[its_turn]))
+            grant = await providers.refresh(grant, partial(run.mark, also=[its_turn]))
         except Problem as problem:
             return problem.failing()
         except ReplyLost as lost:
@@ -80,6 +81,8 @@ class Refresh:
         def update_sign_in(tx: Tx) -> None:
             row = self._sign_ins.lock(tx, execution.target or "")
             if row.refresh_id != execution.id:
+                # It was replaced while a node held it, so an unknown outcome leaves nothing to decide.
+                self._sign_ins.supersede(tx, execution.id)
                 return
             if execution.ended:
                 row.refresh_id = None

@@ -109,7 +109,7 @@ class SignIns:
         row.sign_in_id, row.scopes, row.suspended = "", "", False
         self.announce(tx, row)
         for execution_id in filter(None, work):
-            self._supersede(tx, execution_id)
+            self.supersede(tx, execution_id)
         return cleanup_ids
 
     async def sweep(self) -> None:
@@ -117,7 +117,7 @@ class SignIns:
         is_old = col(SignInRow.removed_at) <= now() - _KEPT_AFTER_REMOVAL_MS
         await self._node.db.write(lambda tx: tx.exec(delete(SignInRow).where(is_old)))
 
-    def _supersede(self, tx: Tx, execution_id: str) -> None:
+    def supersede(self, tx: Tx, execution_id: str) -> None:
         # What a node holds finds out by itself. Locking it here would be against the lock order.
         execution = self._node.ledger.get(tx, execution_id)
         if execution and execution.node_id is None:
