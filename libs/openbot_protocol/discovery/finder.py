@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from yarl import URL
 
@@ -25,6 +26,7 @@ from openbot_protocol.discovery.reader import (
     Getter,
     Reader,
 )
+from openbot_protocol.discovery.templates import fits_template
 from openbot_protocol.egress import EgressError
 from openbot_protocol.errors import error_cause, with_cause
 
@@ -56,9 +58,9 @@ async def discover(egress: Getter, address: str) -> list[Candidate]:
         async with asyncio.timeout(MAX_SECONDS):
             if is_loopback(url) and not has_scheme(address):
                 with suppress(DiscoveryError):
-                    return await _Search(egress).run(url)
+                    return await _Search(Reader(egress)).run(url)
                 url = url.with_scheme("http")  # what a developer means by localhost:3000
-            return await _Search(egress).run(url)
+            return await _Search(Reader(egress)).run(url)
     except TimeoutError:
         message = f"Discovery passed its limit of {MAX_SECONDS} seconds. Give the address of one Card."
         raise DiscoveryError("LimitExceeded", message).at(url) from None
@@ -78,9 +80,10 @@ _Step = Callable[[URL], Awaitable[list[Candidate]]]
 
 
 class _Search:
-    def __init__(self, egress: Getter) -> None:
-        self._reader = Reader(egress)
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
         self._faults: list[DiscoveryError] = []
+        self._is_page = False
         self._settled = False
         """Looking elsewhere is of no use, or would find another App than the one that was asked for."""
 
@@ -107,11 +110,12 @@ class _Search:
             yield self._given, url
         yield self._at_card, bare.with_path(f"{bare.raw_path.rstrip('/')}/server-card", encoded=True)
         if not is_domain:
-            yield self._in_catalog, origin.with_path(WELL_KNOWN_CATALOG)
+            yield partial(self._in_sites_catalog, given=bare), origin.with_path(WELL_KNOWN_CATALOG)
         yield self._at_card, origin.with_path(WELL_KNOWN_CARD)
 
     async def _given(self, url: URL) -> list[Candidate]:
         document = await self._reader.read(url, ACCEPT_ANY)
+        self._is_page = document.response.status == 200
         try:
             value = document.json()
         except DiscoveryError:
@@ -133,6 +137,17 @@ class _Search:
 
     async def _in_catalog(self, url: URL) -> list[Candidate]:
         return await self._in_catalogs([url])
+
+    async def _in_sites_catalog(self, url: URL, given: URL) -> list[Candidate]:
+        """A page stands for its whole site. An endpoint, or a Card link that failed, for no other App."""
+        if self._is_page:
+            return await self._in_catalog(url)
+        with suppress(DiscoveryError):
+            listed = await _Search(self._reader)._in_catalog(url)
+            return [
+                one for one in listed if any(fits_template(str(given), e.url) for e in one.card.endpoints)
+            ]
+        return []
 
     async def _in_catalogs(self, roots: list[URL]) -> list[Candidate]:
         earlier = len(self._faults)

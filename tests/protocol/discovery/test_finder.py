@@ -57,7 +57,6 @@ async def refusal(egress, address):
         "{origin}/mcp/server-card/",
         "{origin}/mcp/server-card#x",
         "{origin}/.well-known/ai-catalog.json",
-        "{origin}/no/such/page",
     ],
 )
 async def test_every_kind_of_address_leads_to_the_card(egress, app, address):
@@ -129,6 +128,20 @@ async def test_a_card_that_is_unusable_is_not_swapped_for_another(egress, app):
     assert (await refusal(egress, local)).reason == "NoEndpoint"
     app.answer_next("/cut", 200, body=b'{"name": "cut", "remotes": [')
     assert (await refusal(egress, f"{app.origin}/cut")).reason == "InvalidCard"
+
+
+@pytest.mark.parametrize(("status", "reason"), [(404, "NoCard"), (405, "NoCard"), (503, "Unreachable")])
+async def test_an_address_that_is_no_page_is_not_swapped_for_another_app(egress, app, status, reason):
+    app.answer_next("/other", status)
+    assert (await refusal(egress, f"{app.origin}/other")).reason == reason
+
+
+async def test_a_page_or_a_listed_endpoint_leads_to_its_sites_catalog(egress, app):
+    other = serve(app, "/cards/other", card(remotes=[{"type": "sse", "url": f"{app.origin}/other"}]))
+    app.catalog["entries"].append(card_entry(other))
+    app.route("GET", "/pricing", lambda _: web.Response(text="<html>"))
+    assert await urls(egress, f"{app.origin}/pricing") == [app.card_url, other]
+    assert await urls(egress, f"{app.origin}/other") == [other]
 
 
 async def test_a_file_at_the_catalogs_path_that_is_no_catalog(egress, app):
