@@ -66,6 +66,12 @@ def without_trailing_slash(url: URL) -> URL:
     return url.with_path(url.raw_path.rstrip("/"), encoded=True, keep_query=True, keep_fragment=True)
 
 
+def same_site(one: URL, other: URL) -> bool:
+    """The same host and port, or one host below the other."""
+    first, second = sorted(((url.raw_host or "").removeprefix("www.") for url in (one, other)), key=len)
+    return second.endswith(f".{first}") or (first == second and one.port == other.port)
+
+
 def is_loopback(url: URL) -> bool:
     try:
         return ip_address(url.raw_host or "").is_loopback

@@ -69,3 +69,13 @@ class ScopeRow(Table, table=True):
     connection_id: str = Field(index=True)
     # `open`, `retired` or `closing`, in that order only.
     state: str = "open"
+
+
+class RestrictedCardRow(Table, table=True):
+    __tablename__ = "restricted_cards"
+
+    # A hash of the Card URL.
+    id: str = Field(primary_key=True)
+    # One URL template on each line.
+    sealed_endpoints: bytes
+    read_again_at: int

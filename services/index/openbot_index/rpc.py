@@ -1,9 +1,9 @@
 """The index service."""
 
+from openbot_index.crawler.asked_checks import AskedChecks
 from openbot_index.crawler.queue import Queue
 from openbot_index.crawler.service import Checks
 from openbot_index.crawler.worker import Crawler
-from openbot_index.restrictions import REFRESH_SECONDS, Restrictions
 from openbot_index.search.service import Search
 from openbot_index.search.sources import SourceSettings
 from openbot_runtime.node import Node
@@ -12,9 +12,7 @@ from openbot_runtime.rpc import Servicer
 
 async def assemble(node: Node) -> list[Servicer]:
     search = Search(node, SourceSettings().index_sources)
-    queue = Queue(node)
-    crawler = Crawler(node, queue)
+    queue, asked = Queue(node), AskedChecks(node)
+    crawler = Crawler(node, queue, asked)
     crawler.start()
-    restrictions = Restrictions(node)
-    node.tasks.every(REFRESH_SECONDS, restrictions.refresh)
-    return [search, Checks(node, queue, crawler), restrictions]
+    return [search, Checks(node, queue, asked, crawler)]

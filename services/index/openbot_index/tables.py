@@ -34,6 +34,20 @@ class CheckRow(Table, table=True):
     due_at: int | None = Field(default=None, index=True)
 
 
+class AskedCheckRow(Table, table=True):
+    """The check that one user last asked for, as it ended. Later checks would show them that the Card is in use."""
+
+    __tablename__ = "index_asked_checks"
+
+    card_id: str = Field(primary_key=True)
+    # A hash of the user's id and the Card's.
+    asker: str = Field(primary_key=True)
+    # Which of the Card's `requests` it was.
+    number: int
+    asked_at: int = Field(index=True)
+    sealed_result: bytes | None = None
+
+
 class VisitRow(Table, table=True):
     """A turn at one origin, held by one check across all replicas."""
 
@@ -84,12 +98,3 @@ class SuffixRow(Table, table=True):
 
     suffix: str = Field(primary_key=True)
     word: str = Field(primary_key=True)
-
-
-class RestrictedCardRow(Table, table=True):
-    __tablename__ = "index_restricted_cards"
-
-    card_id: str = Field(primary_key=True)
-    # One URL template on each line.
-    sealed_endpoints: bytes
-    read_again_at: int

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from openbot_protos.common.v1 import common_pb2 as openbot_dot_common_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dopenbot/index/v1/checks.proto\x12\x10openbot.index.v1\x1a\x1eopenbot/common/v1/common.proto\"*\n\nCheckIssue\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"\xf7\x01\n\nIndexCheck\x12)\n\x03tag\x18\x01 \x01(\x0e\x32\x1c.openbot.index.v1.CheckState\x12\x19\n\x0c\x61ttempted_at\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x13\n\x06reason\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x14\n\x07message\x18\x04 \x01(\tH\x02\x88\x01\x01\x12,\n\x06issues\x18\x05 \x03(\x0b\x32\x1c.openbot.index.v1.CheckIssue\x12\x15\n\x08\x65rror_id\x18\x06 \x01(\tH\x03\x88\x01\x01\x42\x0f\n\r_attempted_atB\t\n\x07_reasonB\n\n\x08_messageB\x0b\n\t_error_id\"h\n\x0b\x43heckReport\x12+\n\x05\x63heck\x18\x01 \x01(\x0b\x32\x1c.openbot.index.v1.IndexCheck\x12\x1a\n\rnext_check_at\x18\x02 \x01(\x03H\x00\x88\x01\x01\x42\x10\n\x0e_next_check_at\"(\n\x14\x43\x61rdConnectedRequest\x12\x10\n\x08\x63\x61rd_url\x18\x01 \x01(\t\"\x17\n\x15\x43\x61rdConnectedResponse\"\'\n\x13RequestCheckRequest\x12\x10\n\x08\x63\x61rd_url\x18\x01 \x01(\t\"E\n\x14RequestCheckResponse\x12-\n\x06report\x18\x01 \x01(\x0b\x32\x1d.openbot.index.v1.CheckReport\"1\n\x0fGetCheckRequest\x12\x10\n\x08\x63\x61rd_url\x18\x01 \x01(\t\x12\x0c\n\x04wait\x18\x02 \x01(\x01\"A\n\x10GetCheckResponse\x12-\n\x06report\x18\x01 \x01(\x0b\x32\x1d.openbot.index.v1.CheckReport*\x99\x02\n\nCheckState\x12\x1b\n\x17\x43HECK_STATE_UNSPECIFIED\x10\x00\x12$\n\x13\x43HECK_STATE_PENDING\x10\x01\x1a\x0b\x8a\xb5\x18\x07Pending\x12$\n\x13\x43HECK_STATE_INDEXED\x10\x02\x1a\x0b\x8a\xb5\x18\x07Indexed\x12&\n\x14\x43HECK_STATE_EXCLUDED\x10\x03\x1a\x0c\x8a\xb5\x18\x08\x45xcluded\x12(\n\x15\x43HECK_STATE_WITHDRAWN\x10\x04\x1a\r\x8a\xb5\x18\tWithdrawn\x12,\n\x17\x43HECK_STATE_UNCONFIRMED\x10\x05\x1a\x0f\x8a\xb5\x18\x0bUnconfirmed\x12\"\n\x12\x43HECK_STATE_FAILED\x10\x06\x1a\n\x8a\xb5\x18\x06\x46\x61iled2\xa2\x02\n\x0c\x43heckService\x12`\n\rCardConnected\x12&.openbot.index.v1.CardConnectedRequest\x1a\'.openbot.index.v1.CardConnectedResponse\x12]\n\x0cRequestCheck\x12%.openbot.index.v1.RequestCheckRequest\x1a&.openbot.index.v1.RequestCheckResponse\x12Q\n\x08GetCheck\x12!.openbot.index.v1.GetCheckRequest\x1a\".openbot.index.v1.GetCheckResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dopenbot/index/v1/checks.proto\x12\x10openbot.index.v1\x1a\x1eopenbot/common/v1/common.proto\"*\n\nCheckIssue\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"\xf7\x01\n\nIndexCheck\x12)\n\x03tag\x18\x01 \x01(\x0e\x32\x1c.openbot.index.v1.CheckState\x12\x19\n\x0c\x61ttempted_at\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x13\n\x06reason\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x14\n\x07message\x18\x04 \x01(\tH\x02\x88\x01\x01\x12,\n\x06issues\x18\x05 \x03(\x0b\x32\x1c.openbot.index.v1.CheckIssue\x12\x15\n\x08\x65rror_id\x18\x06 \x01(\tH\x03\x88\x01\x01\x42\x0f\n\r_attempted_atB\t\n\x07_reasonB\n\n\x08_messageB\x0b\n\t_error_id\"h\n\x0b\x43heckReport\x12+\n\x05\x63heck\x18\x01 \x01(\x0b\x32\x1c.openbot.index.v1.IndexCheck\x12\x1a\n\rnext_check_at\x18\x02 \x01(\x03H\x00\x88\x01\x01\x42\x10\n\x0e_next_check_at\"(\n\x14\x43\x61rdConnectedRequest\x12\x10\n\x08\x63\x61rd_url\x18\x01 \x01(\t\"\x17\n\x15\x43\x61rdConnectedResponse\"R\n\x13RequestCheckRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x10\n\x08\x63\x61rd_url\x18\x02 \x01(\t\"E\n\x14RequestCheckResponse\x12-\n\x06report\x18\x01 \x01(\x0b\x32\x1d.openbot.index.v1.CheckReport\"y\n\x0fGetCheckRequest\x12)\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x19.openbot.common.v1.Caller\x12\x10\n\x08\x63\x61rd_url\x18\x02 \x01(\t\x12\x0c\n\x04wait\x18\x03 \x01(\x01\x12\x1b\n\x13\x63onnected_card_urls\x18\x04 \x03(\t\"A\n\x10GetCheckResponse\x12-\n\x06report\x18\x01 \x01(\x0b\x32\x1d.openbot.index.v1.CheckReport*\x99\x02\n\nCheckState\x12\x1b\n\x17\x43HECK_STATE_UNSPECIFIED\x10\x00\x12$\n\x13\x43HECK_STATE_PENDING\x10\x01\x1a\x0b\x8a\xb5\x18\x07Pending\x12$\n\x13\x43HECK_STATE_INDEXED\x10\x02\x1a\x0b\x8a\xb5\x18\x07Indexed\x12&\n\x14\x43HECK_STATE_EXCLUDED\x10\x03\x1a\x0c\x8a\xb5\x18\x08\x45xcluded\x12(\n\x15\x43HECK_STATE_WITHDRAWN\x10\x04\x1a\r\x8a\xb5\x18\tWithdrawn\x12,\n\x17\x43HECK_STATE_UNCONFIRMED\x10\x05\x1a\x0f\x8a\xb5\x18\x0bUnconfirmed\x12\"\n\x12\x43HECK_STATE_FAILED\x10\x06\x1a\n\x8a\xb5\x18\x06\x46\x61iled2\xa2\x02\n\x0c\x43heckService\x12`\n\rCardConnected\x12&.openbot.index.v1.CardConnectedRequest\x1a\'.openbot.index.v1.CardConnectedResponse\x12]\n\x0cRequestCheck\x12%.openbot.index.v1.RequestCheckRequest\x1a&.openbot.index.v1.RequestCheckResponse\x12Q\n\x08GetCheck\x12!.openbot.index.v1.GetCheckRequest\x1a\".openbot.index.v1.GetCheckResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,8 +44,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CHECKSTATE'].values_by_name["CHECK_STATE_UNCONFIRMED"]._serialized_options = b'\212\265\030\013Unconfirmed'
   _globals['_CHECKSTATE'].values_by_name["CHECK_STATE_FAILED"]._loaded_options = None
   _globals['_CHECKSTATE'].values_by_name["CHECK_STATE_FAILED"]._serialized_options = b'\212\265\030\006Failed'
-  _globals['_CHECKSTATE']._serialized_start=781
-  _globals['_CHECKSTATE']._serialized_end=1062
+  _globals['_CHECKSTATE']._serialized_start=896
+  _globals['_CHECKSTATE']._serialized_end=1177
   _globals['_CHECKISSUE']._serialized_start=83
   _globals['_CHECKISSUE']._serialized_end=125
   _globals['_INDEXCHECK']._serialized_start=128
@@ -57,13 +57,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CARDCONNECTEDRESPONSE']._serialized_start=525
   _globals['_CARDCONNECTEDRESPONSE']._serialized_end=548
   _globals['_REQUESTCHECKREQUEST']._serialized_start=550
-  _globals['_REQUESTCHECKREQUEST']._serialized_end=589
-  _globals['_REQUESTCHECKRESPONSE']._serialized_start=591
-  _globals['_REQUESTCHECKRESPONSE']._serialized_end=660
-  _globals['_GETCHECKREQUEST']._serialized_start=662
-  _globals['_GETCHECKREQUEST']._serialized_end=711
-  _globals['_GETCHECKRESPONSE']._serialized_start=713
-  _globals['_GETCHECKRESPONSE']._serialized_end=778
-  _globals['_CHECKSERVICE']._serialized_start=1065
-  _globals['_CHECKSERVICE']._serialized_end=1355
+  _globals['_REQUESTCHECKREQUEST']._serialized_end=632
+  _globals['_REQUESTCHECKRESPONSE']._serialized_start=634
+  _globals['_REQUESTCHECKRESPONSE']._serialized_end=703
+  _globals['_GETCHECKREQUEST']._serialized_start=705
+  _globals['_GETCHECKREQUEST']._serialized_end=826
+  _globals['_GETCHECKRESPONSE']._serialized_start=828
+  _globals['_GETCHECKRESPONSE']._serialized_end=893
+  _globals['_CHECKSERVICE']._serialized_start=1180
+  _globals['_CHECKSERVICE']._serialized_end=1470
 # @@protoc_insertion_point(module_scope)

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from openbot_protos.common.v1 import common_pb2 as _common_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -179,16 +180,20 @@ Global___CardConnectedResponse: _TypeAlias = CardConnectedResponse  # noqa: Y015
 class RequestCheckRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    CALLER_FIELD_NUMBER: _builtins.int
     CARD_URL_FIELD_NUMBER: _builtins.int
     card_url: _builtins.str
+    @_builtins.property
+    def caller(self) -> _common_pb2.Caller: ...
     def __init__(
         self,
         *,
+        caller: _common_pb2.Caller | None = ...,
         card_url: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["card_url", b"card_url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "card_url", b"card_url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -218,20 +223,30 @@ Global___RequestCheckResponse: _TypeAlias = RequestCheckResponse  # noqa: Y015
 class GetCheckRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    CALLER_FIELD_NUMBER: _builtins.int
     CARD_URL_FIELD_NUMBER: _builtins.int
     WAIT_FIELD_NUMBER: _builtins.int
+    CONNECTED_CARD_URLS_FIELD_NUMBER: _builtins.int
     card_url: _builtins.str
     wait: _builtins.float
     """Seconds to hold the reply while the check is pending."""
+    @_builtins.property
+    def caller(self) -> _common_pb2.Caller: ...
+    @_builtins.property
+    def connected_card_urls(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The Card URLs of the caller's connections. They are not kept."""
+
     def __init__(
         self,
         *,
+        caller: _common_pb2.Caller | None = ...,
         card_url: _builtins.str = ...,
         wait: _builtins.float = ...,
+        connected_card_urls: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["card_url", b"card_url", "wait", b"wait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "card_url", b"card_url", "connected_card_urls", b"connected_card_urls", "wait", b"wait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -72,7 +72,8 @@ class CheckServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetCheck(self, request, context):
-        """Fails with IndexNotFound.
+        """That a Card is being checked shows that someone has connected it. So unless it has been listed,
+        callers who have not connected it read only the check that they asked for. Fails with IndexNotFound.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -23,7 +23,9 @@ class CheckServiceStub:
     RequestCheck: _aio.UnaryUnaryMultiCallable[_checks_pb2.RequestCheckRequest, _checks_pb2.RequestCheckResponse]
     """A publisher's check. It lists no App that nobody has connected."""
     GetCheck: _aio.UnaryUnaryMultiCallable[_checks_pb2.GetCheckRequest, _checks_pb2.GetCheckResponse]
-    """Fails with IndexNotFound."""
+    """That a Card is being checked shows that someone has connected it. So unless it has been listed,
+    callers who have not connected it read only the check that they asked for. Fails with IndexNotFound.
+    """
 
 class CheckServiceServicer(metaclass=_abc_1.ABCMeta):
     """The crawler's queue. Every call may be repeated."""
@@ -52,6 +54,8 @@ class CheckServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _checks_pb2.GetCheckRequest,
         context: _aio.ServicerContext[_checks_pb2.GetCheckRequest, _abc.Awaitable[_checks_pb2.GetCheckResponse]],
     ) -> _abc.Awaitable[_checks_pb2.GetCheckResponse]:
-        """Fails with IndexNotFound."""
+        """That a Card is being checked shows that someone has connected it. So unless it has been listed,
+        callers who have not connected it read only the check that they asked for. Fails with IndexNotFound.
+        """
 
 def add_CheckServiceServicer_to_server(servicer: CheckServiceServicer, server: _aio.Server) -> None: ...

@@ -394,3 +394,42 @@ class GetAppResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetAppResponse: _TypeAlias = GetAppResponse  # noqa: Y015
+
+@_typing.final
+class GetListedCardRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CARD_URL_FIELD_NUMBER: _builtins.int
+    card_url: _builtins.str
+    def __init__(
+        self,
+        *,
+        card_url: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["card_url", b"card_url"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetListedCardRequest: _TypeAlias = GetListedCardRequest  # noqa: Y015
+
+@_typing.final
+class GetListedCardResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CARD_JSON_FIELD_NUMBER: _builtins.int
+    card_json: _builtins.bytes
+    """Empty if it is not listed."""
+    def __init__(
+        self,
+        *,
+        card_json: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["card_json", b"card_json"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetListedCardResponse: _TypeAlias = GetListedCardResponse  # noqa: Y015

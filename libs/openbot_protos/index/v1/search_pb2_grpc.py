@@ -50,6 +50,11 @@ class SearchServiceStub:
                 request_serializer=openbot_dot_index_dot_v1_dot_search__pb2.GetAppRequest.SerializeToString,
                 response_deserializer=openbot_dot_index_dot_v1_dot_search__pb2.GetAppResponse.FromString,
                 _registered_method=True)
+        self.GetListedCard = channel.unary_unary(
+                '/openbot.index.v1.SearchService/GetListedCard',
+                request_serializer=openbot_dot_index_dot_v1_dot_search__pb2.GetListedCardRequest.SerializeToString,
+                response_deserializer=openbot_dot_index_dot_v1_dot_search__pb2.GetListedCardResponse.FromString,
+                _registered_method=True)
 
 
 class SearchServiceServicer:
@@ -76,6 +81,13 @@ class SearchServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetListedCard(self, request, context):
+        """The Card as this hub last listed it, even if it has been restricted since.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SearchServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -93,6 +105,11 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     servicer.GetApp,
                     request_deserializer=openbot_dot_index_dot_v1_dot_search__pb2.GetAppRequest.FromString,
                     response_serializer=openbot_dot_index_dot_v1_dot_search__pb2.GetAppResponse.SerializeToString,
+            ),
+            'GetListedCard': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetListedCard,
+                    request_deserializer=openbot_dot_index_dot_v1_dot_search__pb2.GetListedCardRequest.FromString,
+                    response_serializer=openbot_dot_index_dot_v1_dot_search__pb2.GetListedCardResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -177,6 +194,33 @@ class SearchService:
             '/openbot.index.v1.SearchService/GetApp',
             openbot_dot_index_dot_v1_dot_search__pb2.GetAppRequest.SerializeToString,
             openbot_dot_index_dot_v1_dot_search__pb2.GetAppResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetListedCard(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/openbot.index.v1.SearchService/GetListedCard',
+            openbot_dot_index_dot_v1_dot_search__pb2.GetListedCardRequest.SerializeToString,
+            openbot_dot_index_dot_v1_dot_search__pb2.GetListedCardResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -21,6 +21,8 @@ class SearchServiceStub:
     """Fails with IndexNotFound for an unknown source, and with IndexUnavailable if no source answers."""
     GetApp: _aio.UnaryUnaryMultiCallable[_search_pb2.GetAppRequest, _search_pb2.GetAppResponse]
     """Fails like SearchApps, and also with IndexNotFound or IndexRestricted for the App."""
+    GetListedCard: _aio.UnaryUnaryMultiCallable[_search_pb2.GetListedCardRequest, _search_pb2.GetListedCardResponse]
+    """The Card as this hub last listed it, even if it has been restricted since."""
 
 class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
     """The public index. Nothing here knows who asks. Bad input fails with IndexInputInvalid."""
@@ -47,5 +49,13 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _aio.ServicerContext[_search_pb2.GetAppRequest, _abc.Awaitable[_search_pb2.GetAppResponse]],
     ) -> _abc.Awaitable[_search_pb2.GetAppResponse]:
         """Fails like SearchApps, and also with IndexNotFound or IndexRestricted for the App."""
+
+    @_abc_1.abstractmethod
+    def GetListedCard(
+        self,
+        request: _search_pb2.GetListedCardRequest,
+        context: _aio.ServicerContext[_search_pb2.GetListedCardRequest, _abc.Awaitable[_search_pb2.GetListedCardResponse]],
+    ) -> _abc.Awaitable[_search_pb2.GetListedCardResponse]:
+        """The Card as this hub last listed it, even if it has been restricted since."""
 
 def add_SearchServiceServicer_to_server(servicer: SearchServiceServicer, server: _aio.Server) -> None: ...

@@ -46,6 +46,13 @@ def create_tables() -> None:
     )
     op.create_index("connections_by_user", "connections", ["user_id", "created_at"], unique=False)
     op.create_table(
+        "restricted_cards",
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("sealed_endpoints", sa.LargeBinary(), nullable=False),
+        sa.Column("read_again_at", INTEGER, nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "scope_holders",
         sa.Column("id", TEXT, nullable=False),
         sa.Column("lease_ends_at", INTEGER, nullable=False),

@@ -24,6 +24,8 @@ from openbot_gateway.errors import raises
 from openbot_gateway.parameters import TheHost, stub
 from openbot_gateway.rate_limits import RateLimit, client_address
 from openbot_gateway.routing import api_router
+from openbot_protos.connections.v1.transfer_pb2 import ExportAppsRequest
+from openbot_protos.connections.v1.transfer_pb2_grpc import TransferServiceStub
 from openbot_protos.index.v1 import checks_pb2, search_pb2
 from openbot_protos.index.v1.checks_pb2_grpc import CheckServiceStub
 from openbot_protos.index.v1.search_pb2_grpc import SearchServiceStub
@@ -131,17 +133,21 @@ async def get_indexed_app(
 async def request_index_check(body: CheckRequest, caller: AnyCaller, checks: Checks) -> CheckReport:
     """Checks a Card now. An App is listed only once someone has connected it."""
     _checks.spend(caller.user_id)
-    reply = await checks.RequestCheck(checks_pb2.RequestCheckRequest(card_url=body.card_url))
+    reply = await checks.RequestCheck(checks_pb2.RequestCheckRequest(caller=caller, card_url=body.card_url))
     return to_model(reply.report, CheckReport)
 
 
 @router.get("/checks", dependencies=[_WITH_CARD_URL], responses=raises(IndexInputInvalid, IndexNotFound))
 async def get_index_check(
-    _: AnyCaller,
+    caller: AnyCaller,
     checks: Checks,
+    transfer: Annotated[TransferServiceStub, stub(TransferServiceStub)],
     card_url: CardUrl,
     wait: Annotated[float, Query(ge=0, le=60, description="Seconds to hold the reply while `Pending`.")] = 0,
 ) -> CheckReport:
-    """A Card's last check, with what to fix."""
-    reply = await checks.GetCheck(checks_pb2.GetCheckRequest(card_url=card_url, wait=wait))
-    return to_model(reply.report, CheckReport)
+    """A Card's last check, with what to fix. For an App that was never listed, connect it or ask first."""
+    connected = [app.card_url for app in (await transfer.ExportApps(ExportAppsRequest(caller=caller))).apps]
+    request = checks_pb2.GetCheckRequest(
+        caller=caller, card_url=card_url, wait=wait, connected_card_urls=connected
+    )
+    return to_model((await checks.GetCheck(request)).report, CheckReport)

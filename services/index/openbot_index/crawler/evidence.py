@@ -5,11 +5,10 @@ from contextlib import suppress
 
 from yarl import URL
 
-from openbot_index.card_urls import same_site
 from openbot_index.crawler.verdicts import NotIndexed
 from openbot_index.crawler.visit import Disallowed, Visit
 from openbot_protocol.discovery import Card, DiscoveryError, url_key
-from openbot_protocol.discovery.addresses import resolve
+from openbot_protocol.discovery.addresses import resolve, same_site
 from openbot_protocol.discovery.catalogs import WELL_KNOWN_CATALOG, looks_like_catalog
 from openbot_protocol.discovery.fields import text
 from openbot_protocol.discovery.links import catalog_links

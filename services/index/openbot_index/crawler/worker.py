@@ -9,6 +9,7 @@ from functools import partial
 from pydantic import Field
 from yarl import URL
 
+from openbot_index.crawler.asked_checks import AskedChecks
 from openbot_index.crawler.inspection import Inspection
 from openbot_index.crawler.queue import CHECK_SECONDS, Claim, Queue
 from openbot_index.crawler.verdicts import NotIndexed
@@ -44,9 +45,10 @@ def checked_subject(card_id: str) -> str:
 
 
 class Crawler:
-    def __init__(self, node: Node, queue: Queue) -> None:
+    def __init__(self, node: Node, queue: Queue, asked: AskedChecks) -> None:
         self._node = node
         self._queue = queue
+        self._asked = asked
         self._settings = CrawlerSettings()
         # A private host that the operator allows for connections still stays out of a public index.
         self._egress = node.egress if node.settings.dev else Egress()
@@ -60,6 +62,7 @@ class Crawler:
         self._node.cleanups.push_async_callback(self._tasks.stop)
         self._tasks.every(0, self._start_due_checks)
         self._tasks.every(3600, self._queue.forget_unconnected)
+        self._tasks.every(3600, self._asked.forget_old)
 
     def wake(self) -> None:
         self._woken.set()
@@ -122,6 +125,7 @@ class Crawler:
             entries.remove(tx, row.card_id)
         self._queue.set_result(row, check)
         row.answered = claim.requests
+        self._asked.answer(tx, row, check)
         if row.requests > row.answered:
             row.due_at = now()
         else:

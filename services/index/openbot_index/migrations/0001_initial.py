@@ -17,6 +17,16 @@ def upgrade() -> None:
 
 def create_tables() -> None:
     op.create_table(
+        "index_asked_checks",
+        sa.Column("card_id", TEXT, nullable=False),
+        sa.Column("asker", TEXT, nullable=False),
+        sa.Column("number", INTEGER, nullable=False),
+        sa.Column("asked_at", INTEGER, nullable=False),
+        sa.Column("sealed_result", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("card_id", "asker"),
+    )
+    op.create_index(op.f("ix_index_asked_checks_asked_at"), "index_asked_checks", ["asked_at"], unique=False)
+    op.create_table(
         "index_checks",
         sa.Column("card_id", TEXT, nullable=False),
         sa.Column("origin_id", TEXT, nullable=False),
@@ -45,13 +55,6 @@ def create_tables() -> None:
         sa.Column("position", TEXT, nullable=False),
         sa.PrimaryKeyConstraint("word", "position"),
         sqlite_with_rowid=False,
-    )
-    op.create_table(
-        "index_restricted_cards",
-        sa.Column("card_id", TEXT, nullable=False),
-        sa.Column("sealed_endpoints", sa.LargeBinary(), nullable=False),
-        sa.Column("read_again_at", INTEGER, nullable=False),
-        sa.PrimaryKeyConstraint("card_id"),
     )
     op.create_table(
         "index_suffixes",

@@ -7,7 +7,8 @@ from pydantic import BaseModel
 from yarl import URL
 
 from openbot.errors import IndexInputInvalid, InvalidInput
-from openbot.models.index import MAX_PAGE_SIZE, OWN_SOURCE, IndexedApp, IndexPage, IndexSource
+from openbot.models.base import Model
+from openbot.models.index import MAX_PAGE_SIZE, OWN_SOURCE, IndexCheck, IndexEntry, IndexSource
 from openbot_index.search.batches import PAGE_BYTES, Batch, Hit, SourceFailed
 from openbot_index.storage.entries import text_row
 from openbot_protocol import jsontext
@@ -26,6 +27,18 @@ MAX_CURSOR_LENGTH = 8192
 Reply = TypeVar("Reply", bound=BaseModel)
 
 _NOT_AN_INDEX = "The source's reply is not that of an App Index."
+
+
+class _App(Model):
+    """Its `sources` and `matches` are worked out here, so whatever the source says of them is passed over."""
+
+    entry: IndexEntry
+    check: IndexCheck
+
+
+class _Page(Model):
+    apps: list[_App]
+    next_cursor: str | None = None
 
 
 class RemoteSource:
@@ -54,19 +67,19 @@ class RemoteSource:
         response = await self._get(self._url.parent / "app", {"cardUrl": card_url}, SECONDS)
         if response.status in (403, 404) and b'"Index' in response.body:
             return None
-        app = _hit(_parse(response, IndexedApp), "").app
+        app = _hit(_parse(response, _App), "").app
         if url_key(app.entry.card_url) != url_key(card_url):
             raise SourceFailed("The source answered with another App.")
         return app
 
-    async def _page(self, query: str, cursor: str, deadline: float) -> IndexPage:
+    async def _page(self, query: str, cursor: str, deadline: float) -> _Page:
         parameters = {"query": query, "limit": str(MAX_PAGE_SIZE), "cursor": cursor}
         response = await self._get(self._url, parameters, deadline - asyncio.get_running_loop().time())
         if response.status == 400 and cursor:
             raise IndexInputInvalid(
                 message="A source changed between pages. Start again from the first page."
             )
-        page = _parse(response, IndexPage)
+        page = _parse(response, _Page)
         if len(page.apps) > MAX_PAGE_SIZE or len(page.next_cursor or "") > MAX_CURSOR_LENGTH:
             raise SourceFailed(_NOT_AN_INDEX)
         return page
@@ -94,7 +107,7 @@ def _parse(response: Response, model: type[Reply]) -> Reply:
         raise SourceFailed(_NOT_AN_INDEX) from None
 
 
-def _hit(app: IndexedApp, resume: str) -> Hit:
+def _hit(app: _App, resume: str) -> Hit:
     entry = app.entry
     if not 0 < len(text(entry.card.get("name"))) <= MAX_NAME_LENGTH:
         raise SourceFailed("The source lists an App without a valid name.")

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterable, Mapping
+from functools import partial
 from typing import TypeVar
 
 from openbot.errors import IndexInputInvalid, IndexNotFound, IndexRestricted, IndexUnavailable
@@ -20,7 +21,7 @@ from openbot_index.search.batches import Batch, Source, SourceFailed, merge
 from openbot_index.search.cursors import Cursor
 from openbot_index.search.local import LocalSource
 from openbot_index.search.remote import RemoteSource
-from openbot_index.storage import text
+from openbot_index.storage import entries, text
 from openbot_index.tables import card_id
 from openbot_protos.index.v1 import search_pb2 as pb
 from openbot_runtime.convert import to_message, to_model
@@ -34,6 +35,7 @@ _MISSED_A_PAGE = "The source failed on an earlier page. Start again from the fir
 
 class Search(Servicer, serves="openbot.index.v1.SearchService"):
     def __init__(self, node: Node, others: Iterable[IndexSource]) -> None:
+        self._db = node.db
         self._directory = node.directory
         self._local = LocalSource(
             node.db, IndexSource.of_hub(node.settings.public_url, dev=node.settings.dev)
@@ -85,6 +87,10 @@ class Search(Servicer, serves="openbot.index.v1.SearchService"):
         app = next(iter(found.values()))
         app.sources.extend(self._messages[key] for key in found)
         return pb.GetAppResponse(app=app)
+
+    async def get_listed_card(self, request: pb.GetListedCardRequest) -> pb.GetListedCardResponse:
+        listed = await self._db.read(partial(entries.load, card_id=card_id(request.card_url)))
+        return pb.GetListedCardResponse(card_json=listed.entry.card_json if listed else b"")
 
     async def _page(
         self, batches: dict[str, Batch], query: str, limit: int, cursor: Cursor, issues: list[SourceIssue]
