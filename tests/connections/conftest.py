@@ -1,6 +1,9 @@
 import pytest
 
 from tests.support.mock_app import MockApp
+from tests.support.restrictions import restrict
+
+__all__ = ["restrict"]
 
 
 @pytest.fixture

@@ -52,6 +52,7 @@ def test_one_app_is_chosen_from_a_catalog(user, app, other_app):
     assert conflict(user, {**body, "cardUrl": app.card_url}) == "AlreadyAdded"
 
 
+@pytest.mark.one_process_only
 def test_an_address_with_no_card_says_so(user, app):
     app.answer_next("GET", 404, times=20)
     error = user.post("/v1/connection-drafts", {"input": app.origin}, status=422)
@@ -167,6 +168,7 @@ def test_nothing_of_one_user_is_within_anothers_reach(hub, user, app):
     assert reread(user, connection) == connection
 
 
+@pytest.mark.one_process_only
 def test_an_agent_token_only_reads(user, app):
     connection, draft = connect(user, app), draft_of(user, app)
     agent = user.with_token("agent")

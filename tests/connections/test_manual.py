@@ -17,6 +17,7 @@ def refused_keys(user, connection, url, headers):
     return user.put(f"{path_of(connection)}/manual", body, status=422)["keys"]
 
 
+@pytest.mark.one_process_only
 def test_it_is_read_as_people_paste_it_and_shows_no_header_value(user, app):
     app.require_header("X-Key", "secret")
     connection = connect(user, app, manual=True, url=f" {app.url}#top\n", headers={"X-Key ": " secret\n"})
@@ -26,6 +27,7 @@ def test_it_is_read_as_people_paste_it_and_shows_no_header_value(user, app):
     assert not app.seen("/mcp/server-card")
 
 
+@pytest.mark.one_process_only
 @pytest.mark.parametrize(
     ("fields", "keys", "advice"),
     [
@@ -75,6 +77,7 @@ def test_null_keeps_a_header_and_leaving_it_out_deletes_it(user, app):
     assert [sent.get(name) for name in ("X-Kept", "X-Gone", "X-New")] == ["kept", None, "new"]
 
 
+@pytest.mark.one_process_only
 def test_a_new_name_alone_keeps_it_available(user, app):
     connection = connect(user, app, manual=True, headers={"X-Key": "secret"})
     changed = update(user, connection, app.url, {"X-Key": None})

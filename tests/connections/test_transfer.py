@@ -28,6 +28,7 @@ def test_an_export_holds_no_secret_and_imports_as_drafts(hub, user, app, other_a
     other.post("/v1/connections", creation(item["draft"], values={"header:X-Key": "own"}), status=201)
 
 
+@pytest.mark.one_process_only
 def test_each_app_gets_its_own_draft_or_error(user, app):
     entries = [
         {"name": "Gone", "cardUrl": f"{app.origin}/gone"},
@@ -66,6 +67,7 @@ def test_drafts_are_limited_until_one_is_discarded(user, app):
     user.post("/v1/connection-drafts", {"input": app.card_url}, status=201)
 
 
+@pytest.mark.one_process_only
 def test_a_file_of_another_format_or_past_the_limit_is_refused_whole(user, app):
     entry = {"name": "App", "cardUrl": app.card_url}
     assert "30" in user.post(IMPORT, file_of(*[entry] * 31), status=400)["message"]

@@ -1,22 +1,31 @@
-"""What happens with time alone: routine checks, and the end of idle scopes."""
+"""What happens with time alone: routine checks, and the end of idle scopes and of abandoned flows."""
 
 import math
 
 import pytest
 
+from tests.index.publishers import Published, Site, results
 from tests.support.calls import add_rule, call, new_chat, tools
 from tests.support.connections import availability, change, connect, path_of
 from tests.support.hub import Hub
 from tests.support.mock_app import MockApp
-from tests.support.users import eventually
+from tests.support.provider import MockProvider
+from tests.support.sign_in import proof_in, start, visit
+from tests.support.users import WAIT, eventually
 
 pytestmark = pytest.mark.one_process_only
 
 
 @pytest.fixture(scope="module")
 def hub():
-    env = {"OPENBOT_RECHECK_SECONDS": "0.1", "OPENBOT_SCOPE_IDLE_SECONDS": "1", "OPENBOT_MOST_SCOPES": "3"}
-    with Hub(env=env) as hub:
+    settings = {
+        "RECHECK_SECONDS": "0.1",
+        "SCOPE_IDLE_SECONDS": "1",
+        "MOST_SCOPES": "3",
+        "SIGN_IN_SECONDS": "1",
+    }
+    settings |= {"INDEX_RECHECK_SECONDS": "0.2", "INDEX_RETRY_SECONDS": "0.2"}
+    with Hub(env={f"OPENBOT_{name}": value for name, value in settings.items()}) as hub:
         yield hub
 
 
@@ -55,6 +64,25 @@ def test_an_idle_scope_ends_its_session_and_the_next_call_opens_another(user):
         app.wait_for("DELETE")
         add_rule(user, connection)
         assert call(user, chat, "echo")["status"] == "completed"
+
+
+def test_an_abandoned_flow_expires(user, app):
+    with MockProvider() as provider:
+        provider.protect(app)
+        flow = start(user, connect(user, app))
+        ended = flow.read(wait=WAIT)
+        assert (ended["status"], ended["problem"]["reason"]) == ("Failed", "Expired")
+        assert proof_in(visit(flow.consent())) is None
+
+
+def test_the_index_checks_a_connected_card_again_by_itself(hub, user):
+    with Site() as site:
+        app = Published(site)
+        site.answer_next("/robots.txt", 500)
+        connect(user, app, verify=False)
+        eventually(lambda: results(hub, app))
+        site.catalog["entries"].clear()
+        eventually(lambda: not results(hub, app))
 
 
 def test_work_waits_while_a_node_has_all_the_scopes_it_may(user, app):

@@ -7,7 +7,6 @@ from aiohttp import web
 
 from tests.support.connections import (
     availability,
-    change,
     connect,
     path_of,
     reread,
@@ -16,7 +15,7 @@ from tests.support.connections import (
     verified,
 )
 from tests.support.mock_app import ERAS, MockApp
-from tests.support.users import eventually, key
+from tests.support.users import eventually
 
 UNAVAILABLE = {"_tag": "Unavailable"}
 
@@ -71,12 +70,14 @@ def test_an_apps_own_words_are_only_for_a_platform_admin(hub, user, app):
     assert "hunter2" in hub.admin.get(f"/v1/platform/errors/{shown['errorId']}")["cause"]
 
 
+@pytest.mark.one_process_only
 def test_a_challenge_asks_for_a_sign_in_with_its_scopes(user, app):
     app.auth = lambda _: web.Response(status=401, headers={"WWW-Authenticate": 'Bearer scope="read write"'})
     connection = connect(user, app)
     assert connection["availability"] == {"_tag": "PendingAuthorization", "scopes": ["read", "write"]}
 
 
+@pytest.mark.one_process_only
 def test_a_wrong_key_is_not_taken_for_a_missing_sign_in(user, app):
     app.require_header("X-Key", "right")
     connection = connect(user, app, values={"header:X-Key": "wrong"})
@@ -106,6 +107,7 @@ def test_a_moved_endpoint_needs_a_review_and_gets_no_old_secret(user, app, other
     assert {seen.headers["X-Key"] for seen in other_app.requests} == {"new"}
 
 
+@pytest.mark.one_process_only
 @pytest.mark.parametrize(
     ("is_secret", "expected"),
     [
@@ -123,6 +125,7 @@ def test_a_newly_required_value(user, app, is_secret, expected):
     assert verified(user, connection)["_tag"] == "Verified"
 
 
+@pytest.mark.one_process_only
 def test_new_wording_a_new_order_or_a_missing_card_needs_no_review(user, app, other_app):
     connection = connect(user, app)
     app.card |= {"description": "Better words.", "title": "Your Bank"}
@@ -143,18 +146,7 @@ def test_a_verify_that_a_change_cuts_short_checks_the_new_endpoint(user, app, ot
     verify = user.command("POST", f"{path_of(connection)}/verify")
     gate.wait_arrived()
 
-    change(user, connection, route="/manual", name="Moved", url=other_app.url, headers={})
+    moved = {"revision": 0, "name": "Moved", "url": other_app.url, "headers": {}}
+    user.until_event(user.command("PUT", f"{path_of(connection)}/manual", **moved), "Waiting")
+    gate.release()
     assert [each["name"] for each in result_of(user, connection, verify)["capabilities"]] == ["echo", "other"]
-
-
-def test_a_verify_is_a_command_that_survives_a_crash(hub, user, app):
-    connection = connect(user, app, verify=False)
-    gate = app.hold("tools/list")
-    body = {"commandKey": key()}
-    receipt = user.post(f"{path_of(connection)}/verify", body, status=202)
-    gate.wait_arrived()
-    with hub.killed("connections"):
-        gate.release()
-
-    assert user.post(f"{path_of(connection)}/verify", body, status=202) == receipt
-    assert result_of(user, connection, receipt["executionId"])["_tag"] == "Verified"

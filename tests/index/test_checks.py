@@ -117,6 +117,25 @@ def test_a_publishers_check_and_a_manual_connection_list_nothing(hub, user, site
     hub.anonymous.get(CHECKS, cardUrl=app.card_url, status=401)
 
 
+def test_a_check_does_not_show_that_someone_has_connected_a_private_card(hub, user, site):
+    in_use, unknown = Published(site, listed=False), Published(site, listed=False)
+    connected(user, in_use)
+    stranger = hub.new_user("admin")
+
+    def seen_by_stranger(app):
+        before = stranger.get(CHECKS, cardUrl=app.card_url, status=404)
+        check = recheck(stranger, app)
+        recheck(user, app)
+        assert last_check(stranger, app) == check
+        return before, {**check, "attemptedAt": 0}, stranger.get(CHECKS, cardUrl=app.card_url)["nextCheckAt"]
+
+    assert seen_by_stranger(in_use) == seen_by_stranger(unknown)
+    assert hub.admin.get(CHECKS, cardUrl=in_use.card_url) == user.get(CHECKS, cardUrl=in_use.card_url)
+    site.catalog["entries"].append(in_use.entry)
+    recheck(user, in_use)
+    assert last_check(hub.new_user(), in_use)["_tag"] == "Indexed"
+
+
 def test_a_card_url_with_a_secret_stays_out_although_the_plain_one_is_listed(hub, user, app):
     secret = key()
     app.card_url += f"?key={secret}"
@@ -127,6 +146,7 @@ def test_a_card_url_with_a_secret_stays_out_although_the_plain_one_is_listed(hub
         assert not any(secret.encode() in file.read_bytes() for file in hub.data_dir.glob("index.*"))
 
 
+@pytest.mark.one_process_only
 @pytest.mark.parametrize(
     ("status", "body", "reason", "said"),
     [
@@ -142,6 +162,7 @@ def test_a_check_says_what_to_fix(user, site, app, status, body, reason, said):
     assert state(check) == ("Excluded", reason) and said in check["message"]
 
 
+@pytest.mark.one_process_only
 def test_an_endpoint_has_to_speak_a_known_protocol(user, site):
     app = Published(
         site, remotes=[{"type": "sse", "url": site.url, "supportedProtocolVersions": ["2031-01-01"]}]
@@ -149,6 +170,7 @@ def test_an_endpoint_has_to_speak_a_known_protocol(user, site):
     assert state(recheck(user, app)) == ("Excluded", "UnsupportedProtocol")
 
 
+@pytest.mark.one_process_only
 def test_robots_txt_that_is_missing_allows_and_one_that_fails_does_not(user, site, app):
     site.answer_next("/robots.txt", 500)
     assert state(recheck(user, app)) == ("Unconfirmed", "RobotsUnreachable")
@@ -157,6 +179,7 @@ def test_robots_txt_that_is_missing_allows_and_one_that_fails_does_not(user, sit
     assert state(recheck(user, app)) == ("Excluded", "NotConnected")
 
 
+@pytest.mark.one_process_only
 def test_robots_txt_is_asked_at_each_redirect(user, site, other_site, app):
     moved = Published(other_site)
     other_site.robots = "User-agent: *\nDisallow: /cards/"
@@ -165,6 +188,7 @@ def test_robots_txt_is_asked_at_each_redirect(user, site, other_site, app):
     assert not other_site.seen(moved.path)
 
 
+@pytest.mark.one_process_only
 def test_a_recheck_is_conditional_and_still_sees_a_new_noindex(hub, user, site, app):
     app.headers["ETag"] = '"v1"'
     enlist(user, app)
@@ -192,6 +216,16 @@ def test_the_next_check_is_in_about_an_hour_or_after_a_fault_a_minute(hub, user,
     assert first["_tag"] == "Unconfirmed" and first["errorId"] == second["errorId"]
     assert "ClientConnectorError" in hub.admin.get(f"/v1/platform/errors/{first['errorId']}")["cause"]
     assert "ClientConnectorError" not in str(results(hub, app))
+
+
+def test_a_hosts_retry_after_puts_off_its_other_cards(user, site, other_site, app):
+    site.answer_next(app.path, 429, headers={"Retry-After": "600"})
+    assert state(recheck(user, app)) == ("Failed", "CardUnreachable")
+    neighbour, reads = Published(site), len(site.requests)
+    user.post(CHECKS, {"cardUrl": neighbour.card_url})
+    recheck(user, Published(other_site))
+    assert user.get(CHECKS, cardUrl=neighbour.card_url)["check"] == {"_tag": "Pending"}
+    assert len(site.requests) == reads
 
 
 @pytest.mark.one_process_only

@@ -66,8 +66,7 @@ def foreign_app(name, **entry):
     card_url = f"https://apps.example/{name}"
     return {
         "entry": {"cardUrl": card_url, "card": {"name": name}, "evidence": [], "checkedAt": 1, **entry},
-        "sources": [],
-        "matches": [],
+        "matches": ["a field that this hub does not know"],
         "check": {"_tag": "Indexed", "attemptedAt": 1},
     }
 

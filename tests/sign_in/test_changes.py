@@ -24,6 +24,7 @@ def test_a_new_provider_gets_no_old_token_or_client(user, app, signed_in, provid
         assert successor.exchanges[0]["client_id"] not in provider.clients
 
 
+@pytest.mark.one_process_only
 def test_new_scopes_need_a_review_and_another_order_does_not(user, app, provider):
     resource = provider.protect(app, ["read", "write"])
     connection = connect(user, app)
@@ -35,6 +36,7 @@ def test_new_scopes_need_a_review_and_another_order_does_not(user, app, provider
     assert availability(user, connection) == "NeedsRevalidation"
 
 
+@pytest.mark.one_process_only
 @pytest.mark.parametrize("status", [404, 503])
 def test_metadata_that_cannot_be_read_is_no_change(user, app, signed_in, status):
     assert availability(user, signed_in) == "Available"

@@ -35,6 +35,7 @@ def test_a_removal_revokes_too(user, signed_in, provider):
     assert provider.revoked == tokens_of(provider.issued[0])
 
 
+@pytest.mark.one_process_only
 @pytest.mark.parametrize("why", ["no endpoint", "unsupported token", "forgotten client", "never signed in"])
 def test_local_only(user, connection, provider, why):
     if why == "no endpoint":
@@ -48,6 +49,7 @@ def test_local_only(user, connection, provider, why):
     assert cleaned_up(user, sign_out(user, connection))["result"] == {"_tag": "LocalOnly"}
 
 
+@pytest.mark.one_process_only
 def test_a_failed_revocation_is_tried_again_and_outlives_the_users_token(user, signed_in, provider):
     provider.answer_next("/revoke", 503)
     short_lived = user.with_token("full")

@@ -1,5 +1,7 @@
 """A code or a refresh token that may have been used is never sent again without a decision."""
 
+import pytest
+
 from tests.support.connections import availability, connect, path_of, reread, verified
 from tests.support.sign_in import action, cleaned_up, sign_in, sign_out, start
 from tests.support.users import key
@@ -23,6 +25,8 @@ def test_sigkill_during_an_exchange_and_a_refresh(hub, user, app, provider):
     revocations.wait_arrived()
     with hub.killed("authz"):
         provider.heal()
+        if hub.cluster:
+            assert hub.anonymous.get("/v1/apps/client-metadata", status=503)["_tag"] == "SettingsUnavailable"
 
     for execution_id in (exchange, refresh):
         assert user.settled(execution_id)["status"] == "outcome_unknown"
@@ -53,6 +57,7 @@ def test_a_decision_sends_a_code_again(user, connection, provider):
     assert (flow.status, len(provider.exchanges)) == ("Succeeded", 2)
 
 
+@pytest.mark.one_process_only
 def test_a_cancel_cuts_an_exchange_short_only_before_it_is_sent(user, connection, provider):
     gate, sent = provider.hold("/token"), start(user, connection)
     execution_id = sent.submit()

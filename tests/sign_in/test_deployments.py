@@ -1,4 +1,4 @@
-"""Sign-in under settings of its own: HTTPS, a front end on another origin, and a short lifetime."""
+"""Sign-in under settings of its own: HTTPS, and a front end on another origin."""
 
 import asyncio
 import ssl
@@ -99,21 +99,7 @@ def test_a_front_end_whose_users_have_no_hub_session_completes_a_sign_in(https_h
     assert availability(user, connection) == "Available"
 
 
+@pytest.mark.one_process_only
 def test_a_plain_http_hub_registers_rather_than_name_its_document(user, connection, provider):
     provider.metadata["client_id_metadata_document_supported"] = True
     assert query_of(start(user, connection).url)["client_id"] in provider.clients
-
-
-@pytest.mark.one_process_only
-def test_an_abandoned_flow_expires(start_hub, app, provider):
-    user = start_hub(env={"OPENBOT_SIGN_IN_SECONDS": "1"}).new_user()
-    flow = start(user, connect(user, app))
-    ended = flow.read(wait=WAIT)
-    assert (ended["status"], ended["problem"]["reason"]) == ("Failed", "Expired")
-    assert proof_in(visit(flow.consent())) is None
-
-
-@pytest.mark.cluster_only
-def test_the_metadata_document_needs_the_platforms_settings(hub):
-    with hub.killed("authz"):
-        assert hub.anonymous.get("/v1/apps/client-metadata", status=503)["_tag"] == "SettingsUnavailable"

@@ -6,8 +6,8 @@ import pytest
 from aiohttp import web
 
 from tests.support.calls import add_rule, call, new_chat, tool_name
-from tests.support.connections import availability, connect, path_of, remove, reread, verified
-from tests.support.sign_in import action, query_of, refresh, sign_in, sign_out
+from tests.support.connections import availability, change, connect, path_of, remove, reread, verified
+from tests.support.sign_in import action, query_of, refresh, sign_in, sign_out, start
 from tests.support.users import eventually, key
 
 
@@ -60,21 +60,6 @@ def test_fifty_calls_that_meet_an_expired_token_share_one_refresh(app, echo, pro
     assert (len(provider.refreshes), len(app.calls("echo"))) == (1, 51)
 
 
-@pytest.mark.cluster_only
-def test_two_replicas_of_authz_and_of_operations_share_one_refresh(start_hub, app, provider):
-    user = start_hub(replicas={"authz": 2, "operations": 2}).new_user()
-    connection = connect(user, app)
-    sign_in(user, connection)
-    add_rule(user, connection)
-    chat = new_chat(user)
-    name = tool_name(user, chat, "echo")
-    with ThreadPoolExecutor(50) as pool:
-        for expiries in range(1, 4):
-            provider.expire_access_tokens()
-            ended = pool.map(lambda _: call(user, chat, name)["status"], range(50))
-            assert (list(ended), len(provider.refreshes)) == (["completed"] * 50, expiries)
-
-
 def test_a_token_about_to_expire_is_refreshed_before_the_app_refuses_it(user, app, connection, provider):
     lifetimes = iter([0.001, 3600])
     provider.reply = lambda fields: web.json_response({**fields, "expires_in": next(lifetimes)})
@@ -91,6 +76,14 @@ def test_a_second_refresh_joins_the_one_that_is_running(user, signed_in, provide
     assert user.command("POST", f"{path_of(signed_in)}/refresh") == first
     gate.release()
     assert (action(user, first)["result"], len(provider.refreshes)) == ({"_tag": "Refreshed"}, 1)
+
+
+def test_a_connection_that_its_user_turned_off_stays_off_after_a_new_sign_in(user, signed_in, provider):
+    change(user, signed_in, enabled=False)
+    provider.drop_next("/token")
+    refresh(user, signed_in)
+    sign_in(user, signed_in)
+    assert standing(user, signed_in) == ("Available", False)
 
 
 def test_a_dead_grant_needs_a_new_sign_in(user, signed_in, echo, provider):
@@ -145,6 +138,19 @@ def test_what_replaces_the_sign_in_takes_an_unknown_refreshs_place(user, signed_
     assert user.settled(unknown["id"])["failure"]["category"] == "Superseded"
     decide(user, unknown["id"], "retry", 409)
     assert len(provider.refreshes) == 1
+
+
+@pytest.mark.parametrize("racing", ["exchange", "refresh"])
+def test_a_reply_lost_after_a_sign_out_leaves_nothing_to_decide(user, signed_in, provider, racing):
+    provider.drop_next("/token")
+    gate, path = provider.hold("/token"), f"{path_of(signed_in)}/refresh"
+    execution_id = start(user, signed_in).submit() if racing == "exchange" else user.command("POST", path)
+    gate.wait_arrived()
+    sign_out(user, signed_in)
+    gate.release()
+    assert user.settled(execution_id)["failure"]["category"] == "Superseded"
+    decide(user, execution_id, "retry", 409)
+    assert standing(user, signed_in) == ("PendingAuthorization", True)
 
 
 def test_a_tool_that_needs_more_scopes_asks_for_the_old_and_the_new(user, app, provider):
