@@ -1,11 +1,14 @@
 """What all public JSON shapes share."""
 
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 from pydantic.alias_generators import to_camel
 
 T = TypeVar("T")
+
+_MOST_FIELDS = 32
+_MOST_ITEMS = 1000
 
 UUID_PATTERN = r"^[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-[47][0-9a-fA-F]{3}-[89abAB][0-9a-fA-F]{3}-[0-9a-fA-F]{12}$"
 
@@ -41,6 +44,25 @@ class Input(Model):
     """A request body. A misspelt field is refused, since ignoring it could widen a Rule."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_floods(cls, given: Any) -> Any:
+        """Pydantic reports every fault, and a body of a million would take seconds and a gigabyte."""
+        if isinstance(given, dict):
+            if len(given) > _MOST_FIELDS:
+                raise ValueError(f"has more than {_MOST_FIELDS} fields")
+            for name, value in given.items():
+                if isinstance(value, (list, dict)) and len(value) > _MOST_ITEMS and cls._checks_items(name):
+                    raise ValueError(f"{name} has more than {_MOST_ITEMS:,} items")
+        return given
+
+    @classmethod
+    def _checks_items(cls, name: str) -> bool:
+        return any(
+            name in (own, field.alias) and JsonObject not in (field.annotation, *get_args(field.annotation))
+            for own, field in cls.model_fields.items()
+        )
 
 
 class Command(Input):

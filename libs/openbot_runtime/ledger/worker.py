@@ -21,6 +21,7 @@ from openbot_runtime.ledger.book import Ledger
 from openbot_runtime.ledger.kinds import Cancelled, Fail, Handler, Outcome, Retry, Unknown, Wait
 from openbot_runtime.ledger.run import Interrupted, Run
 from openbot_runtime.ledger.tables import Execution
+from openbot_runtime.quotas import SMALL_PAYLOAD, Quota
 from openbot_runtime.tasks import Tasks
 
 log = structlog.get_logger()
@@ -39,6 +40,7 @@ class Worker:
         self._ledger = ledger
         self._directory = directory
         self._per_user: Counter[str] = Counter()
+        self._payloads = Quota.of_bytes("arguments in running calls")
         self._offered_again: set[str] = set()
         self._tasks = Tasks()
         self._stopping = False
@@ -78,6 +80,8 @@ class Worker:
             if self._per_user[new.user_id] < MOST_RUNS_PER_USER:
                 raise Unavailable(message="This node has all the work that it can take. Try again shortly.")
             raise RateLimited(message=f"You have {MOST_RUNS_PER_USER} calls running. Wait for one to end.")
+        if len(payload) > SMALL_PAYLOAD:
+            self._payloads.check(new.user_id, len(payload))
         held = new.model_copy(update={"status": "running", "node_id": self.node_id, "claim": 1})
         run = Run(self._ledger, held, caller, payload, acceptance=also)
         self._hold(
@@ -106,7 +110,8 @@ class Worker:
         self, execution_id: str, user_id: str, run: Run | None, work: Coroutine[Any, Any, None]
     ) -> None:
         def let_go(_: object) -> None:
-            del self.runs[execution_id]
+            if (ended := self.runs.pop(execution_id)) and len(ended.input) > SMALL_PAYLOAD:
+                self._payloads.give_back(user_id, len(ended.input))
             self._per_user[user_id] -= 1
             if not self._per_user[user_id]:
                 del self._per_user[user_id]
@@ -114,9 +119,16 @@ class Worker:
                 self._offered_again.remove(execution_id)
                 self.offer(execution_id, user_id)
 
-        self.runs[execution_id] = run
+        self.runs[execution_id] = None
+        if run:
+            self._keep(run)
         self._per_user[user_id] += 1
         self._tasks.spawn(work).add_done_callback(let_go)
+
+    def _keep(self, run: Run) -> None:
+        self.runs[run.id] = run
+        if len(run.input) > SMALL_PAYLOAD:
+            self._payloads.take(run.execution.user_id, len(run.input))
 
     def _accept_unmarked(self, run: Run) -> None:
         async def accept() -> None:
@@ -150,7 +162,7 @@ class Worker:
 
         with suppress(Unavailable):
             if run := await ledger.db.write(claim):
-                self.runs[execution_id] = run
+                self._keep(run)
                 await self._drive(run, self._resume)
 
     async def _resume(self, run: Run) -> Outcome:

@@ -1,5 +1,9 @@
 """Request bodies, within their limits."""
 
+import asyncio
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
@@ -8,23 +12,30 @@ from openbot.errors import InvalidInput, TooLarge
 from openbot_protocol import jsontext
 
 LARGEST_BODY = 8 << 20
+_LONGEST_SECONDS = 120
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
-async def read_body(request: Request) -> bytes:
-    size = int(request.headers.get("content-length", 0))
+async def read_body(request: Request, grown: Callable[[int], object] = int) -> bytes:
+    """Tells `grown` the size so far, as it grows. It may refuse the body by raising."""
+    _check_size(int(request.headers.get("content-length", 0)))
     chunks: list[bytes] = []
-    if size <= LARGEST_BODY:
-        size = 0
-        try:
+    size = 0
+    try:
+        async with asyncio.timeout(_LONGEST_SECONDS):
             async for chunk in request.stream():
                 chunks.append(chunk)
-                if (size := size + len(chunk)) > LARGEST_BODY:
-                    break
-        except ClientDisconnect:
-            raise InvalidInput.at("body", "the connection closed before its end") from None
-    if size > LARGEST_BODY:
-        raise TooLarge(message=f"The request body is over the limit of {LARGEST_BODY >> 20} MiB.")
-    return b"".join(chunks)
+                _check_size(size := size + len(chunk))
+                grown(size)
+    except ClientDisconnect:
+        raise InvalidInput.at("body", "the connection closed before its end") from None
+    except TimeoutError:
+        raise InvalidInput.at("body", f"did not arrive within the limit of {_LONGEST_SECONDS} s") from None
+    body = b"".join(chunks)
+    if encoding := request.headers.get("content-encoding"):
+        body = _decompressed(body, encoding.strip().lower())
+        grown(len(body))
+    return body
 
 
 def parse_body(body: bytes) -> Any:
@@ -32,3 +43,22 @@ def parse_body(body: bytes) -> Any:
         return jsontext.loads(body)
     except ValueError as error:
         raise InvalidInput.at("body", str(error)) from None
+
+
+def _decompressed(body: bytes, encoding: str) -> bytes:
+    if encoding == "identity":
+        return body
+    if encoding not in ("gzip", "deflate"):
+        raise InvalidInput.at("Content-Encoding", "must be gzip or deflate")
+    stream = zlib.decompressobj(_GZIP_OR_ZLIB)
+    with suppress(zlib.error):
+        plain = stream.decompress(body, LARGEST_BODY + 1)
+        _check_size(len(plain))
+        if stream.eof and not stream.unused_data:
+            return plain
+    raise InvalidInput.at("body", f"is not one whole {encoding} stream")
+
+
+def _check_size(size: int) -> None:
+    if size > LARGEST_BODY:
+        raise TooLarge(message=f"The request body is over the limit of {LARGEST_BODY >> 20} MiB.")

@@ -13,7 +13,8 @@ from starlette.types import Receive, Scope, Send
 
 from openbot.models.base import UUID_PATTERN
 from openbot.models.tools import NewToolCall
-from openbot_gateway.bodies import parse_body, read_body
+from openbot_gateway.admission import Admission
+from openbot_gateway.bodies import parse_body
 from openbot_gateway.callers import authenticate
 from openbot_gateway.errors import error_response, invalid_input, public_error
 from openbot_gateway.mcp.endpoint import serve_mcp
@@ -50,10 +51,11 @@ class CallLane:
     async def _call_tool(self, request: Request, chat_id: str, wait: int) -> Response:
         try:
             caller = await authenticate(self._host, request)
-            try:
-                body = NewToolCall.model_validate(parse_body(await read_body(request)))
-            except ValidationError as error:
-                raise invalid_input(error.errors()) from None
-            return await call_tool(chat_id, body, caller, self._tools, wait)
+            with Admission(caller) as admission:
+                try:
+                    body = NewToolCall.model_validate(parse_body(await admission.read_body(request)))
+                except ValidationError as error:
+                    raise invalid_input(error.errors()) from None
+                return await call_tool(chat_id, body, caller, self._tools, wait)
         except Exception as error:
             return error_response(await public_error(self._host, error))

@@ -8,7 +8,9 @@ from fastapi.routing import APIRoute
 from pydantic.alias_generators import to_camel
 from starlette.datastructures import MutableHeaders
 
-from openbot_gateway.bodies import parse_body, read_body
+from openbot_gateway.admission import Admission
+from openbot_gateway.bodies import parse_body
+from openbot_gateway.callers import authenticate
 from openbot_gateway.errors import error_response, public_error, raises
 
 PRIVATE_HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
@@ -17,8 +19,8 @@ PRIVATE_HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", 
 class _JsonRequest(Request):
     """Every body is JSON, also when `curl -d` has labelled it as a form."""
 
-    async def load(self) -> None:
-        self._body = await read_body(self)
+    async def load(self, admission: Admission) -> None:
+        self._body = await admission.read_body(self)
         if self._body:
             self._json = parse_body(self._body)
             MutableHeaders(scope=self.scope)["content-type"] = "application/json"
@@ -28,13 +30,19 @@ class _JsonRequest(Request):
 class _Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        is_costly = self.body_field or any(each.name == "wait" for each in self.dependant.query_params)
+
+        async def admitted(request: Request) -> Response:
+            # FastAPI would read and parse a stranger's body before it asked who they are.
+            with Admission(await authenticate(request.app.state.host, request)) as admission:
+                if self.body_field:
+                    request = _JsonRequest(request.scope, request.receive)
+                    await request.load(admission)
+                return await handle(request)
 
         async def guarded(request: Request) -> Response:
             try:
-                if self.body_field:
-                    request = _JsonRequest(request.scope, request.receive)
-                    await request.load()
-                response = await handle(request)
+                response = await (admitted if is_costly else handle)(request)
             except Exception as error:
                 response = error_response(await public_error(request.app.state.host, error))
             given = {name for name, _ in response.raw_headers}

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 import uvicorn
 
 from openbot_gateway.app import create_app
+from openbot_gateway.http_protocol import BoundedProtocol
 from openbot_runtime.host import Host
 
 
@@ -21,7 +22,7 @@ class _Server(uvicorn.Server):
 async def serving_http(host: Host, listener: socket.socket) -> AsyncIterator[None]:
     config = uvicorn.Config(
         create_app(host),
-        http="httptools",
+        http=BoundedProtocol,
         ws="none",
         lifespan="off",
         log_config=None,

@@ -1,7 +1,6 @@
 """Server-sent events."""
 
 import asyncio
-from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from typing import Any
@@ -9,9 +8,10 @@ from typing import Any
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from openbot.errors import OpenBotError, RateLimited
+from openbot.errors import OpenBotError
 from openbot_protos.common.v1.common_pb2 import Caller
 from openbot_runtime.host import Host
+from openbot_runtime.quotas import Quota
 
 MOST_STREAMS_PER_USER = 1024
 # Proxies close a stream that has been silent for a minute.
@@ -21,7 +21,7 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
     200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}
 }
 
-_open: Counter[str] = Counter()
+_STREAMS = Quota(MOST_STREAMS_PER_USER, f"You have {MOST_STREAMS_PER_USER} streams open. Close one first.")
 
 
 def frame(json: bytes, event_id: int | str | None = None) -> bytes:
@@ -38,8 +38,7 @@ class EventStream(Response):
         self, host: Host, caller: Caller, frames: AsyncGenerator[bytes], *, drains: bool = True
     ) -> None:
         """A stream that cannot be resumed elsewhere passes `drains=False`, and runs to its end."""
-        if _open[caller.user_id] >= MOST_STREAMS_PER_USER:
-            raise RateLimited(message=f"You have {MOST_STREAMS_PER_USER} streams open. Close one first.")
+        _STREAMS.check(caller.user_id)
         self._host = host
         self._caller = caller
         self._frames = frames
@@ -54,15 +53,17 @@ class EventStream(Response):
                 pass
 
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
-        _open[self._caller.user_id] += 1
-        pump = asyncio.create_task(self._pump(send))
-        ends = [pump, asyncio.create_task(client_left())]
+        _STREAMS.take(self._caller.user_id)
+        ends: list[asyncio.Task[object]] = [
+            asyncio.create_task(self._pump(send)),
+            asyncio.create_task(client_left()),
+        ]
         if self._drains:
             ends.append(asyncio.create_task(self._host.bus.draining.wait()))
         try:
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            _open[self._caller.user_id] -= 1
+            _STREAMS.give_back(self._caller.user_id)
             for task in ends:
                 task.cancel()
         await send({"type": "http.response.body", "body": b""})

@@ -1,0 +1,33 @@
+"""Uvicorn's fast HTTP parser keeps headers of any size, so the limit is here."""
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from openbot.errors import TooLarge
+
+_LARGEST_HEAD = 64 << 10
+_REFUSAL = TooLarge(message=f"The URL and headers are over the limit of {_LARGEST_HEAD >> 10} KiB.").to_json()
+_REPLY = (
+    b"HTTP/1.1 431 Request Header Fields Too Large\r\n"
+    b"content-type: application/json\r\ncontent-length: %d\r\nconnection: close\r\n\r\n%b"
+) % (len(_REFUSAL), _REFUSAL)
+
+
+class BoundedProtocol(HttpToolsProtocol):
+    """Counts what has come since the last piece of a body or end of a request, which covers trailers too."""
+
+    _head_bytes = 0
+
+    def data_received(self, data: bytes) -> None:
+        self._head_bytes += len(data)
+        super().data_received(data)
+        if self._head_bytes > _LARGEST_HEAD and not self.transport.is_closing():
+            self.transport.write(_REPLY)
+            self.transport.close()
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._head_bytes = 0
+        super().on_message_complete()
