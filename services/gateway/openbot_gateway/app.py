@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 
 from openbot_gateway import openapi, routes
 from openbot_gateway.call_lane import CallLane
-from openbot_gateway.errors import routing_error, with_error_schemas
+from openbot_gateway.errors import routing_error
 from openbot_gateway.observing import Observed
 from openbot_gateway.view_sandbox import Sandbox
 from openbot_runtime.host import Host
@@ -31,8 +31,6 @@ def create_app(host: Host) -> ASGIApp:
     for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
         # `include_router` would build every route a second time, during the first request.
         api.routes.extend(importlib.import_module(module.name).router.routes)
-    draft = api.openapi
-    api.openapi = lambda: with_error_schemas(draft())  # type: ignore[method-assign]
     openapi.install(api)
 
     app: ASGIApp = CallLane(api, host)

@@ -7,14 +7,12 @@ from typing import Any
 
 import structlog
 from fastapi.exceptions import RequestValidationError
-from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
 from openbot import errors
 from openbot.errors import OpenBotError
-from openbot.errors.base import body_model
 from openbot.models.base import UUID_PATTERN, InputIssue
 from openbot_protos.common.v1.executions_pb2 import RecordErrorRequest
 from openbot_protos.common.v1.executions_pb2_grpc import ExecutionServiceStub
@@ -25,8 +23,8 @@ from openbot_runtime.ids import owned_id
 log = structlog.get_logger()
 
 _MOST_ISSUES = 20
-_SCHEMAS = "#/components/schemas/"
-_DECLARED: set[type[OpenBotError]] = set()
+SCHEMAS = "#/components/schemas/"
+DECLARED: set[type[OpenBotError]] = set()
 _EVERYWHERE: tuple[type[OpenBotError], ...] = (
     errors.InvalidInput,
     errors.AuthenticationRequired,
@@ -48,24 +46,14 @@ def raises(*own: type[OpenBotError]) -> dict[int | str, dict[str, Any]]:
 
 def _documented(alike: list[type[OpenBotError]]) -> dict[str, Any]:
     """Only references: given models, FastAPI would spend a second of start-up on validators for them."""
-    _DECLARED.update(alike)
-    places = {error.__name__: _SCHEMAS + error.__name__ for error in alike}
+    DECLARED.update(alike)
+    places = {error.__name__: SCHEMAS + error.__name__ for error in alike}
     bodies = [{"$ref": place} for place in places.values()]
     union = {"oneOf": bodies, "discriminator": {"propertyName": "_tag", "mapping": places}}
     return {
         "content": {"application/json": {"schema": union if len(alike) > 1 else bodies[0]}},
         "description": " ".join(f"`{error.__name__}`: {error.__doc__}" for error in alike),
     }
-
-
-def with_error_schemas(document: dict[str, Any]) -> dict[str, Any]:
-    _, found = models_json_schema(
-        [(body_model(error), "serialization") for error in _DECLARED], ref_template=_SCHEMAS + "{model}"
-    )
-    document["components"]["schemas"] = dict(
-        sorted((found["$defs"] | document["components"]["schemas"]).items())
-    )
-    return document
 
 
 def error_response(error: OpenBotError) -> Response:

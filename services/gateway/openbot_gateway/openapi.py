@@ -7,13 +7,15 @@ from typing import Any
 
 from fastapi import FastAPI
 from pydantic import TypeAdapter
+from pydantic.json_schema import models_json_schema
 
+from openbot.errors.base import body_model
 from openbot.models.user_events import UserEvent
+from openbot_gateway.errors import DECLARED, SCHEMAS
 from openbot_gateway.openapi_examples import EXAMPLES
 
 Json = dict[str, Any]
 
-_SCHEMAS = "#/components/schemas/"
 _FASTAPI_ERRORS = ("HTTPValidationError", "ValidationError")
 _STREAMS = {"/v1/executions/{executionId}/observe": "ExecutionEvent", "/v1/events": "UserEvent"}
 _SUCCESS = {"201": "Created.", "202": "Accepted, and on disk.", "204": "Done."}
@@ -36,6 +38,7 @@ def install(app: FastAPI) -> None:
 def _finished(document: Json) -> Json:
     document["info"]["description"] = _DESCRIPTION
     document["servers"] = [{"url": "/"}]
+    _add_error_schemas(document)
     schemas = document["components"]["schemas"]
     for name in _FASTAPI_ERRORS:
         del schemas[name]
@@ -54,6 +57,16 @@ def _finished(document: Json) -> Json:
     return document
 
 
+def _add_error_schemas(document: Json) -> None:
+    """The routes only refer to their errors."""
+    bodies = [body_model(error) for error in DECLARED]
+    _, found = models_json_schema(
+        [(body, "serialization") for body in bodies], ref_template=SCHEMAS + "{model}"
+    )
+    components = document["components"]
+    components["schemas"] = dict(sorted((found["$defs"] | components["schemas"]).items()))
+
+
 def _finish_operation(path: str, operation: Json) -> None:
     operation["summary"] = operation["summary"].capitalize()
     # Every route is declared with the common errors, though some cannot give them.
@@ -68,7 +81,7 @@ def _finish_operation(path: str, operation: Json) -> None:
         if status >= "400" and "content" in response:
             # FastAPI labels an error with the media type of the route's success.
             (body,) = response["content"].values()
-            if body["schema"].get("$ref", "").removeprefix(_SCHEMAS) in impossible:
+            if body["schema"].get("$ref", "").removeprefix(SCHEMAS) in impossible:
                 continue
             response["content"] = {"application/json": body}
         if response["description"] == "Successful Response":
@@ -83,7 +96,7 @@ def _finish_operation(path: str, operation: Json) -> None:
 def _describe_streams(document: Json) -> None:
     """The schema of a stream is that of each of its events."""
     schemas = document["components"]["schemas"]
-    event = TypeAdapter(UserEvent).json_schema(mode="serialization", ref_template=_SCHEMAS + "{model}")
+    event = TypeAdapter(UserEvent).json_schema(mode="serialization", ref_template=SCHEMAS + "{model}")
     schemas.update(event.pop("$defs"), UserEvent=event)
     for path, name in _STREAMS.items():
         response = document["paths"][path]["get"]["responses"]["200"]
@@ -91,7 +104,7 @@ def _describe_streams(document: Json) -> None:
         data = {
             "type": "string",
             "contentMediaType": "application/json",
-            "contentSchema": {"$ref": _SCHEMAS + name},
+            "contentSchema": {"$ref": SCHEMAS + name},
         }
         fields = {"id": {"type": "string"}, "data": data}
         response["content"]["text/event-stream"]["schema"] = {"type": "object", "properties": fields}
@@ -104,8 +117,8 @@ def _rename_pages(document: Json) -> None:
     for old, new in names.items():
         schemas[new] = schemas.pop(old) | {"title": new}
     for node in _objects(document):
-        if new_name := names.get(str(node.get("$ref")).removeprefix(_SCHEMAS)):
-            node["$ref"] = _SCHEMAS + new_name
+        if new_name := names.get(str(node.get("$ref")).removeprefix(SCHEMAS)):
+            node["$ref"] = SCHEMAS + new_name
 
 
 def _drop_made_up_titles(document: Json) -> None:
