@@ -3,12 +3,13 @@
 `/<era>/<first>/<count>/mcp` offers `count` tools. `/calls` says how many tool calls have run.
 """
 
+import random
 import sys
 from functools import cache
 from typing import Any
 
 import uvicorn
-from pydantic_core import from_json, to_json
+from msgspec.json import decode, encode
 from starlette.types import Receive, Scope, Send
 
 SERVER = {"name": "bench", "version": "1.0.0"}
@@ -17,13 +18,24 @@ LISTS = {
     "resources/templates/list": "resourceTemplates",
     "prompts/list": "prompts",
 }
-ROW = '{"id": 12345, "title": "Quarterly planning — café", "done": false}\n'
+WORDS = ["quarterly", "planning", "café", "review", "budget", "team", "notes", "draft", "customer", "launch"]
 
 calls = 0
 
 
-def reply_text(text: str, size: int) -> str:
-    return text + ROW * (size // len(ROW))
+@cache
+def padding(size: int) -> str:
+    """Rows of JSON in a text, as many Apps return them."""
+    dice, rows = random.Random(size), []
+    while size > 0:
+        row = {
+            "id": dice.randrange(10**6),
+            "title": " ".join(dice.choices(WORDS, k=6)),
+            "done": dice.random() < 0.5,
+        }
+        rows.append(encode(row).decode())
+        size -= len(rows[-1])
+    return "\n".join(rows)
 
 
 @cache
@@ -49,7 +61,7 @@ def answer(path: str, method: str, params: dict[str, Any]) -> dict[str, Any] | N
     match method:
         case "tools/call":
             calls += 1
-            text = reply_text(params["arguments"]["text"], params["arguments"].get("size", 0))
+            text = params["arguments"]["text"] + padding(params["arguments"].get("size", 0))
             return {"content": [{"type": "text", "text": text}], "isError": False}
         case "tools/list":
             return {"tools": tools(int(first), int(count)), **cacheable}
@@ -77,17 +89,17 @@ async def app(scope: Scope, receive: Receive, send: Send) -> None:
         if not part.get("more_body"):
             break
     if scope["path"] == "/calls":
-        reply = to_json(calls)
+        reply = encode(calls)
     elif scope["method"] != "POST":
         status = 405 if scope["path"].endswith("/mcp") else 404
-    elif "id" not in (request := from_json(body)):
+    elif "id" not in (request := decode(body)):
         status = 202
     else:
         result = answer(scope["path"], request["method"], request.get("params") or {})
         outcome: dict[str, Any] = {"error": {"code": -32601, "message": "Method not found"}}
         if result is not None:
             outcome = {"result": {**result, "resultType": "complete"}}
-        reply = to_json({"jsonrpc": "2.0", "id": request["id"], **outcome})
+        reply = encode({"jsonrpc": "2.0", "id": request["id"], **outcome})
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(reply))]
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": reply})

@@ -15,7 +15,7 @@ from uuid import uuid4
 
 import aiohttp
 
-from benchmarks.app import reply_text
+from benchmarks.app import padding
 from benchmarks.clients import Api, Client
 from openbot_cli.cluster.programs import Program, free_port
 
@@ -39,9 +39,7 @@ class Bench:
         return f"{self.app}/{era}/{first}/{tools}/mcp"
 
     def new_folder(self) -> Path:
-        folder = Path(tempfile.mkdtemp(dir=self.folder))
-        folder.chmod(0o755)
-        return folder
+        return _open_folder(self.folder)
 
     async def calls_seen(self) -> int:
         return int(await Api(self.http, self.app, "none")("GET", "/calls"))
@@ -79,7 +77,7 @@ async def hammer(clients: Sequence[Client], at_once: int, seconds: float, size: 
             text = str(uuid4())
             reply = await next(turns).call({"text": text, "size": size})
             times.append(1000 * (time.perf_counter() - sent))
-            if reply != reply_text(text, size):
+            if reply != text + padding(size):
                 raise RuntimeError(f"A wrong reply: {reply[:300]}")
 
     await asyncio.gather(*(keep_calling() for _ in range(at_once)))
@@ -107,12 +105,18 @@ def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str | floa
         print(f"| {' | '.join(map(cell, row))} |", flush=True)
 
 
+def _open_folder(parent: Path) -> Path:
+    """One that PostgreSQL's user can enter."""
+    folder = Path(tempfile.mkdtemp(prefix="openbot-bench-", dir=parent))
+    folder.chmod(0o755)
+    return folder
+
+
 @asynccontextmanager
 async def open_bench(seconds: float, rounds: int) -> AsyncIterator[Bench]:
     with ExitStack() as stack:
         # /tmp may be memory, where an fsync costs nothing.
-        folder = Path(tempfile.mkdtemp(prefix="openbot-bench-", dir="/var/tmp"))
-        folder.chmod(0o755)
+        folder = _open_folder(Path("/var/tmp"))
         stack.callback(shutil.rmtree, folder)
         port = free_port()
         app = Program([sys.executable, "-m", "benchmarks.app", port], port, folder / "app.log", "running on")

@@ -5,7 +5,7 @@ from typing import Any, Protocol, Self
 from uuid import uuid4
 
 import aiohttp
-from pydantic_core import from_json, to_json
+from msgspec.json import decode, encode
 
 Json = dict[str, Any]
 
@@ -23,12 +23,12 @@ class Api:
         self.headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
 
     async def __call__(self, method: str, path: str, body: Json | None = None) -> Any:
-        data = None if body is None else to_json(body)
+        data = None if body is None else encode(body)
         async with self.http.request(method, self.url + path, data=data, headers=self.headers) as response:
             reply = await response.read()
         if response.status >= 300:
             raise RuntimeError(f"{method} {path} gave {response.status}: {reply[:500]!r}")
-        return from_json(reply) if reply else None
+        return decode(reply) if reply else None
 
 
 class Rest:
@@ -93,13 +93,13 @@ class Mcp:
         body = await self._post(
             {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params}, headers
         )
-        reply = from_json(body if body.startswith(b"{") else body.rpartition(b"data:")[2] or b"{}")
+        reply = decode(body if body.startswith(b"{") else body.rpartition(b"data:")[2] or b"{}")
         if "result" not in reply:
             raise RuntimeError(f"{method} gave {body[:500]!r}")
         return reply["result"]
 
     async def _post(self, message: Json, headers: dict[str, str]) -> bytes:
-        async with self._api.http.post(self._api.url, data=to_json(message), headers=headers) as response:
+        async with self._api.http.post(self._api.url, data=encode(message), headers=headers) as response:
             if session := response.headers.get("Mcp-Session-Id"):
                 self._headers["Mcp-Session-Id"] = session
             return await response.read()

@@ -7,10 +7,10 @@ from pathlib import Path
 import rattler
 
 
-async def install(folder: str, *packages: str) -> None:
+async def install(folder: Path, *packages: str) -> None:
     machine = rattler.VirtualPackage.detect()
     records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
-    await rattler.install(records, Path(folder).resolve(), show_progress=False)
+    await rattler.install(records, folder, show_progress=False)
 
 
-asyncio.run(install(*sys.argv[1:]))
+asyncio.run(install(Path(sys.argv[1]).resolve(), *sys.argv[2:]))
