@@ -1,6 +1,7 @@
 """Export and import."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -65,6 +66,21 @@ def test_drafts_are_limited_until_one_is_discarded(user, app):
     assert "500" in user.post("/v1/connection-drafts", {"input": app.card_url}, status=429)["message"]
     user.delete(f"/v1/connection-drafts/{items[0]['draft']['id']}")
     user.post("/v1/connection-drafts", {"input": app.card_url}, status=201)
+
+
+@pytest.mark.one_process_only
+def test_discoveries_at_once_are_limited_for_each_user(hub, user, app, other_app):
+    gate, address = app.hold("/mcp/server-card"), {"input": other_app.card_url}
+    with ThreadPoolExecutor(4) as pool:
+        imports = [
+            pool.submit(user.post, IMPORT, file_of(*[{"cardUrl": app.card_url}] * 16)) for _ in range(4)
+        ]
+        gate.wait_arrived(64)
+        assert "64" in user.post("/v1/apps/discover", address, status=429)["message"]
+        hub.new_user().post("/v1/apps/discover", address)
+        gate.release()
+    assert all("draft" in item for each in imports for item in each.result()["items"])
+    user.post("/v1/apps/discover", address)
 
 
 @pytest.mark.one_process_only

@@ -115,6 +115,14 @@ def test_a_refusal_at_the_provider_ends_the_flow(hub, user, connection, provider
     assert user.post(f"{flow.path}/complete", {"commandKey": key()}, status=409)["reason"] == "Ended"
 
 
+@pytest.mark.one_process_only
+def test_a_refusal_that_names_no_issuer_still_cancels(hub, user, connection):
+    flow = start(user, connection)
+    answer = {"state": query_of(flow.url)["state"], "error": "access_denied"}
+    hub.anonymous.http.get("/auth/apps/callback", params=answer)
+    assert flow.status == "Cancelled"
+
+
 @pytest.mark.parametrize("iss", ["", "&iss=https://other.example", "&iss={issuer}/", "&iss=x&iss={issuer}"])
 def test_a_callback_from_another_issuer_fails_the_flow(user, connection, provider, iss):
     flow = start(user, connection)

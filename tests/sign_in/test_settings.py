@@ -5,7 +5,7 @@ import pytest
 from tests.support.connections import connect
 from tests.support.mock_app import MockApp
 from tests.support.provider import MockProvider
-from tests.support.sign_in import query_of, refresh, start
+from tests.support.sign_in import query_of, refresh, sign_in, start
 
 pytestmark = pytest.mark.one_process_only
 
@@ -33,6 +33,14 @@ def test_a_registered_client_is_not_given_to_a_provider_that_claims_its_issuer(u
             start(user, connection)
 
 
+def test_the_operator_may_choose_how_the_client_authenticates(
+    user, shared_client, connection, provider, configure
+):
+    configure(clientId="ours", tokenEndpointAuthMethod="client_secret_post")
+    sign_in(user, connection)
+    assert provider.exchanges[0]["client_secret"] == provider.clients["ours"].secret
+
+
 def test_app_origins_keep_a_client_from_other_apps(user, app, connection, configure):
     configure(clientId="ours", appOrigins=["mcp.example.com"])
     assert query_of(start(user, connection).url)["client_id"] != "ours"
@@ -49,6 +57,9 @@ def test_app_origins_keep_a_client_from_other_apps(user, app, connection, config
         ({"clientSecret": "s3cret"}, "clientId"),
         ({"resource": "https://a.example/#part", "appOrigins": ["a.example"]}, "resource"),
         ({"appOrigins": ["https://a.example:port"]}, "appOrigins"),
+        ({"appOrigins": ["a" * 1999]}, "appOrigins"),
+        ({"appOrigins": ["https://a\\b.example"]}, "appOrigins"),
+        ({"scopes": [f"a{number} b{number}" for number in range(60)]}, "100 scopes"),
         ({"assumePKCE": True}, "assumePKCE"),
     ],
 )

@@ -7,14 +7,20 @@ from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 from openbot.models.base import Command, Model, Timestamp
 from openbot.models.executions import Execution
 
+_MOST_SCOPES = 100
+
 
 def _one_each(scopes: list[str]) -> list[str]:
-    return list(dict.fromkeys(" ".join(scopes).split()))
+    """An entry may hold several, as OAuth writes them."""
+    each = list(dict.fromkeys(" ".join(scopes).split()))
+    if len(each) > _MOST_SCOPES:
+        raise ValueError(f"must name at most {_MOST_SCOPES} scopes")
+    return each
 
 
 Scopes = Annotated[
     list[Annotated[str, StringConstraints(max_length=500, pattern=r"^[\s!#-\[\]-~]*$")]],
-    Field(max_length=100),
+    Field(max_length=_MOST_SCOPES),
     AfterValidator(_one_each),
 ]
 FlowStatus = Literal["Waiting", "Received", "Processing", "Succeeded", "Cancelled", "Failed"]

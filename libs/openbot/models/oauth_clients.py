@@ -12,6 +12,7 @@ from openbot.models.base import Input, Omittable
 _Text = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=2000, pattern=r"^[^\x00-\x1f\x7f]*$")
 ]
+_AUTHORITY = re.compile(r"([\w.-]{1,253}|\[[0-9a-f:.]+\])(:[0-9]{1,5})?", re.ASCII | re.IGNORECASE)
 _SET_BY_THE_HUB = frozenset(
     {"client_id", "client_secret", "code", "code_challenge", "code_challenge_method", "code_verifier"}
     | {"grant_type", "redirect_uri", "refresh_token", "resource", "response_type", "scope", "state"}
@@ -20,8 +21,8 @@ _SET_BY_THE_HUB = frozenset(
 
 def _origin(text: str) -> str:
     url = urlsplit(text if "://" in text else f"https://{text}")
-    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
-        raise ValueError("must be an origin, such as https://mcp.example.com")
+    if url.scheme not in ("http", "https") or not _AUTHORITY.fullmatch(url.netloc) or url.port == 0:
+        raise ValueError("must be an origin in ASCII, such as https://mcp.example.com")
     return f"{url.scheme}://{url.netloc.lower()}"
 
 

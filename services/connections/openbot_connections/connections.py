@@ -108,7 +108,7 @@ class Connections(Servicer, serves="openbot.connections.v1.ConnectionService"):
         row = ConnectionRow(
             id=connection_id,
             user_id=user_id,
-            name=request.name or setups.name_from(setup.app_name),
+            name=request.name or setup.app_name,
             sealed_request_hash=self._parts.node.sealer.seal(_hash(request), f"{connection_id} request"),
             # Distinct among the user's connections, so that it orders and pages them.
             created_at=max([now(), *(other.row.created_at + 1 for other in others)]),

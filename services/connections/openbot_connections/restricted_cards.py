@@ -5,7 +5,7 @@ They are remembered, so one stays blocked after its Card drops it or goes away.
 
 import asyncio
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -36,14 +36,15 @@ class RestrictedCards:
         self._node = node
         self._index = node.stub(SearchServiceStub)
 
-    async def known(self, card_urls: Collection[str]) -> Endpoints:
+    async def known(self, card_urls: Collection[str]) -> tuple[Endpoints, list[str]]:
+        """The saved endpoints, and the Cards that have never been read."""
         rows = await self._rows()
-        return tuple((url, card_url) for card_url in card_urls for url in self._urls(rows.get(_id(card_url))))
+        endpoints = tuple((url, card) for card in card_urls for url in self._urls(rows.get(_id(card))))
+        return endpoints, [card for card in card_urls if _id(card) not in rows]
 
-    async def read_new(self, card_urls: Collection[str]) -> None:
-        """A Card that does not answer makes this take ten seconds, once."""
-        rows = await self._rows()
-        await asyncio.gather(*(self._read(url) for url in card_urls if _id(url) not in rows))
+    async def read(self, card_urls: Iterable[str]) -> None:
+        """A Card that does not answer makes this take ten seconds."""
+        await asyncio.gather(*map(self._read, card_urls))
 
     async def refresh(self) -> None:
         """Reads the Cards that are due, and forgets those whose restriction was lifted."""
@@ -54,7 +55,7 @@ class RestrictedCards:
             forgetting = delete(RestrictedCardRow).where(col(RestrictedCardRow.id).in_(lifted))
             await self._node.db.write(lambda tx: tx.exec(forgetting))
         due = (url for key, url in restricted.items() if key in rows and rows[key].read_again_at <= now())
-        await asyncio.gather(*map(self._read, due))
+        await self.read(due)
 
     async def _rows(self) -> dict[str, RestrictedCardRow]:
         return await self._node.db.read(

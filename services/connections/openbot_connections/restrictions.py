@@ -86,16 +86,14 @@ class Restrictions:
 
     async def _load(self) -> None:
         card_urls = self._card_urls
+        endpoints, unread = await self._cards.known(card_urls)
         # What is saved applies at once, however slow a new Card is.
-        await self._adopt(card_urls)
-        await self._cards.read_new(card_urls)
-        await self._adopt(card_urls)
-
-    async def _adopt(self, card_urls: tuple[str, ...]) -> None:
-        endpoints = await self._cards.known(card_urls)
         if card_urls == self._card_urls and endpoints != self._endpoints:
             self._endpoints = endpoints
             self._cards_behind = lru_cache(10_000)(partial(_cards_behind, endpoints))
+        if unread:
+            await self._cards.read(unread)
+            await self._load()
 
 
 def _cards_behind(endpoints: Endpoints, url: str) -> list[str]:

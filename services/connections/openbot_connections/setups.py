@@ -1,6 +1,5 @@
 """From what a user entered to a `Setup`, or to an error that names the wrong values."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
@@ -23,12 +22,6 @@ from openbot_runtime.convert import numbers
 from openbot_runtime.ids import new_id
 
 _LONGEST_KEY = 300
-_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
-
-
-def name_from(title: str) -> str:
-    """A Card's title as a connection's name."""
-    return _CONTROL.sub(" ", title).strip() or "App"
 
 
 def transport_of(name: str) -> Transport.ValueType:

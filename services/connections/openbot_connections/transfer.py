@@ -7,7 +7,6 @@ from openbot_connections.discovery import discovery_of
 from openbot_connections.drafts import Drafts
 from openbot_connections.parts import Parts
 from openbot_connections.restrictions import refusal
-from openbot_connections.setups import name_from
 from openbot_protocol.discovery import Candidate, normalize_url, read_card
 from openbot_protos.connections.v1 import transfer_pb2 as pb
 from openbot_protos.connections.v1.drafts_pb2 import ConnectionDraft, ExportedApp
@@ -52,7 +51,5 @@ class Transfer(Servicer, serves="openbot.connections.v1.TransferService"):
         if card.endpoint(app.remote_index) is None:
             notes += (f"The file names endpoint {app.remote_index}, which the Card lacks. Choose another.",)
         discovery = await discovery_of([Candidate(card_url, card, (card_url,), notes)], node.directory)
-        imported = ExportedApp(
-            name=app.name or name_from(card.title), card_url=card_url, remote_index=app.remote_index
-        )
+        imported = ExportedApp(name=app.name or card.title, card_url=card_url, remote_index=app.remote_index)
         return await self._drafts.keep(user_id, discovery, imported)

@@ -89,9 +89,11 @@ class Callbacks:
     def _take_answer(self, tx: Tx, flow: FlowRow, answer: dict[str, str], issuers: set[str]) -> None:
         details = self._flows.details(flow)
         assert details.request is not None
-        if not _is_from_its_provider(details.request, issuers):
-            return self._flows.end(tx, flow, "Failed", "WrongIssuer")
         error = answer.get("error")
+        # A refusal brings no code to mix up, so it counts even if it does not say who sent it.
+        is_bare_refusal = error == "access_denied" and not issuers
+        if not is_bare_refusal and not _is_from_its_provider(details.request, issuers):
+            return self._flows.end(tx, flow, "Failed", "WrongIssuer")
         if error in _CLIENT_ERRORS:
             return self._flows.end(tx, flow, "Failed", "ClientRejected")
         if registration := details.request.registration:

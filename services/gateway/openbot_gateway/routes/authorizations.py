@@ -27,7 +27,11 @@ Connections = Annotated[SignInServiceStub, stub(SignInServiceStub)]
 _PROOF_COOKIE = "openbot_proof"
 _PROOF_SECONDS = 600
 _COMMAND_ERRORS = raises(
-    errors.ConnectionNotFound, errors.ConnectionConflict, errors.ExecutionKeyConflict, errors.AppRestricted
+    errors.ConnectionNotFound,
+    errors.ConnectionConflict,
+    errors.ConnectionUnavailable,
+    errors.ExecutionKeyConflict,
+    errors.AppRestricted,
 )
 
 
