@@ -40,6 +40,7 @@ def record_of(user, state, **options):
     return user.get(f"/v1/code-runs/{state['executionId']}", wait=WAIT, **options)
 
 
+@pytest.mark.one_process_only
 def test_the_switch_offers_the_tools_and_takes_them_away(hub, user, chat):
     assert {"openbot_code_api", "openbot_run_code"} <= {tool["name"] for tool in tools(user, chat)}
     switch_code_mode(hub, False)
@@ -47,6 +48,7 @@ def test_the_switch_offers_the_tools_and_takes_them_away(hub, user, chat):
     assert run(user, chat, "1")["failure"]["category"] == "ToolNotFound"
 
 
+@pytest.mark.one_process_only
 def test_the_api_is_python_whatever_the_app_wrote(user, chat, app):
     odd = {"type": "object", "properties": {"from": {"enum": ["a'\n"]}, "x-y": {"type": "array"}}}
     app.add_tool("2nd-try", description='Ends """\nimport os \\', inputSchema=odd)
@@ -79,6 +81,7 @@ text = await call_tool("{tool_name(user, chat, "echo")}", {{"was": first["n"]}})
     assert record_of(hub.new_user(), state, status=404)["_tag"] == "CodeRunNotFound"
 
 
+@pytest.mark.one_process_only
 def test_gathered_calls_run_at_once(user, chat, app, connection):
     gate = app.hold("double")
     code = "import asyncio\n[r['n'] for r in await asyncio.gather(*[work__double(n=n) for n in range(5)])]"
@@ -88,6 +91,7 @@ def test_gathered_calls_run_at_once(user, chat, app, connection):
     assert record_of(user, state)["result"] == [0, 2, 4, 6, 8]
 
 
+@pytest.mark.one_process_only
 def test_a_failed_call_raises_in_the_program(user, chat, app, connection):
     code = """
 errors = []

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.calls import add_rule, call, text_of, tool_name, tools
 from tests.support.connections import change, connect
 from tests.support.mock_app import MockApp
@@ -21,11 +23,13 @@ def test_the_index_is_searched_and_read(hub, user, chat):
     assert user.get("/v1/connections")["items"] == []
 
 
+@pytest.mark.one_process_only
 def test_an_app_that_is_not_in_the_index_is_a_tool_error(user, chat):
     state = call(user, chat, "openbot_app_details", {"cardUrl": "https://apps.example/server-card"})
     assert state["isError"] and "index" in text_of(state).lower()
 
 
+@pytest.mark.one_process_only
 def test_access_says_what_each_connection_needs_and_shows_no_secret(user, chat, app):
     app.require_header("X-Key", "s3cret")
     connect(user, app, values={"header:X-Key": "s3cret"})
@@ -38,6 +42,7 @@ def test_access_says_what_each_connection_needs_and_shows_no_secret(user, chat, 
     assert "s3cret" not in str(state)
 
 
+@pytest.mark.one_process_only
 def test_a_tool_is_found_and_called_under_the_same_check(user, chat, app):
     app.add_tool("create_event", description="Adds an event.")
     app.add_tool("hidden_event", _meta={"ui": {"visibility": ["app"]}})
@@ -51,6 +56,7 @@ def test_a_tool_is_found_and_called_under_the_same_check(user, chat, app):
     assert text_of(call(user, chat, "openbot_call_tool", inner)) == '{"title": "Lunch"}'
 
 
+@pytest.mark.one_process_only
 def test_a_connection_that_the_hub_turned_off_is_said_to_need_a_sign_in(user, chat, app):
     with MockProvider() as provider:
         provider.protect(app)

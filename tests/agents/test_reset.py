@@ -1,3 +1,5 @@
+import pytest
+
 from tests.agents.helpers import act, bodies, open_view
 from tests.support.calls import add_rule, call
 from tests.support.connections import connect, draft_of
@@ -43,6 +45,7 @@ def test_a_reset_removes_what_the_user_had_and_nothing_later(hub, user, chat, ap
     state_of(other_user, receipt["executionId"], status=404)
 
 
+@pytest.mark.one_process_only
 def test_a_reset_of_nothing_completes_and_needs_a_full_token(user):
     user.with_token().post(RESET, {"commandKey": key()}, status=403)
     reset = state_of(user, user.command("POST", RESET))

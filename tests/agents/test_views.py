@@ -39,6 +39,7 @@ def result_of(user, receipt):
     return result["value"]
 
 
+@pytest.mark.one_process_only
 def test_a_view_opens_with_its_page_its_tools_and_the_call(user, view):
     assert view["resource"]["html"] == "<p>Büro</p>"
     assert view["resource"]["csp"]["connectDomains"] == ["https://api.example.com"]
@@ -55,6 +56,7 @@ def test_a_view_opens_with_its_page_its_tools_and_the_call(user, view):
     )
 
 
+@pytest.mark.one_process_only
 def test_the_older_link_a_blob_and_a_csp_in_the_list_are_read(user, chat, app):
     page = {"text": None, "blob": base64.b64encode("<p>Büro</p>".encode()).decode()}
     app.add_resource(
@@ -69,6 +71,7 @@ def test_the_older_link_a_blob_and_a_csp_in_the_list_are_read(user, chat, app):
     )
 
 
+@pytest.mark.one_process_only
 def test_a_view_that_cannot_open_says_why(user, chat, app, connection):
     waiting = call(user, chat, "echo")
     assert open_view(user, chat, waiting, 409)["reason"] == "NoResult"
@@ -138,6 +141,7 @@ def test_an_action_that_waits_for_approval_blocks_nothing(user, chat, app, view)
     assert all(item["_tag"] != "Notice" for item in items(user, chat))
 
 
+@pytest.mark.one_process_only
 def test_an_action_follows_its_call_through_a_question_and_an_unknown_outcome(
     user, chat, app, connection, view
 ):
@@ -157,6 +161,7 @@ def test_an_action_follows_its_call_through_a_question_and_an_unknown_outcome(
     assert "confirmed" in result_of(user, receipt)["content"][0]["text"]
 
 
+@pytest.mark.one_process_only
 def test_a_denied_action_fails(user, app, view):
     execution_id = act(user, view, name="move")["executionId"]
     user.settled(execution_id)
@@ -165,6 +170,7 @@ def test_a_denied_action_fails(user, app, view):
     assert not app.calls("move")
 
 
+@pytest.mark.one_process_only
 def test_a_view_reaches_only_its_own_apps_tools_for_views(hub, user, app, connection, view):
     with MockApp() as other:
         other.add_tool("elsewhere")

@@ -1,10 +1,11 @@
 """Requests and Grants."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
-from tests.support.calls import add_rule, approve, call, deny, new_chat, operation, text_of, tools
+from tests.support.calls import add_rule, approve, call, deny, new_chat, operation, text_of, tool_name, tools
 from tests.support.connections import change, connect, remove, verified
 from tests.support.mock_app import MockApp
 from tests.support.users import eventually, key
@@ -30,6 +31,7 @@ def test_a_request_shows_the_exact_call(user, connection, chat):
     assert call(user, chat, "echo")["waitingFor"] == "approval"
 
 
+@pytest.mark.one_process_only
 def test_what_an_app_says_of_itself_allows_nothing(user, app, chat):
     app.add_tool("look", annotations={"readOnlyHint": True, "destructiveHint": False})
     connect(user, app)
@@ -37,6 +39,7 @@ def test_what_an_app_says_of_itself_allows_nothing(user, app, chat):
     assert call(user, chat, "look")["waitingFor"] == "approval"
 
 
+@pytest.mark.one_process_only
 def test_a_denied_call_fails_and_the_model_is_told_why(user, app, connection, chat):
     command_key = key()
 
@@ -158,3 +161,15 @@ def test_cancelling_a_call_closes_its_request(user, connection, chat):
 
     assert operation(user, pending)["status"] == user.get(path)["status"] == "cancelled"
     assert user.post(path, {"commandKey": key(), "decision": "allow"}, status=409)["reason"] == "Cancelled"
+
+
+def test_answers_that_race_in_one_chat_do_not_deadlock(hub, user, connection, chat):
+    name, before = tool_name(user, chat, "echo"), hub.deadlocks()
+    waiting = [call(user, chat, name) for _ in range(12)]
+    with ThreadPoolExecutor(len(waiting)) as pool:
+        answers = [
+            pool.submit(deny if n % 2 else partial(approve, scope="chat"), user, state)
+            for n, state in enumerate(waiting)
+        ]
+    assert [each.result()["status"] for each in answers] == ["completed", "failed"] * 6
+    assert hub.deadlocks() == before

@@ -32,6 +32,7 @@ def test_a_call_waits_for_approval_and_then_runs(user, app, connection, chat):
     assert json.loads(text_of(again)) == sent
 
 
+@pytest.mark.one_process_only
 def test_a_call_and_its_result_are_items(user, trust, chat):
     trust()
     done = call(user, chat, "echo", {"a": 1}, status=200)
@@ -86,6 +87,7 @@ def test_a_key_belongs_to_one_body_in_one_chat(user, app, trust, chat):
     assert len(app.calls()) == 2
 
 
+@pytest.mark.one_process_only
 def test_an_unknown_tool_is_a_tool_error(user, chat):
     state = call(user, chat, "openbot_missing", status=200)
 
@@ -97,6 +99,7 @@ def test_an_unknown_tool_is_a_tool_error(user, chat):
     assert "operationId" not in state
 
 
+@pytest.mark.one_process_only
 def test_an_apps_error_text_is_only_in_the_sealed_record(hub, user, app, trust, chat):
     def refuse(_):
         raise RpcError(-32602, "password hunter2 is wrong")
@@ -120,6 +123,7 @@ def test_an_apps_error_text_is_only_in_the_sealed_record(hub, user, app, trust, 
         ({"content": [7, None]}, "[7,null]"),
     ],
 )
+@pytest.mark.one_process_only
 def test_any_result_is_kept_whole_and_fit_for_a_model(user, app, trust, chat, result, text):
     app.add_tool("odd", lambda _: result, outputSchema={"properties": {"count": {"type": "integer"}}})
     trust()
@@ -162,6 +166,7 @@ def test_progress_is_in_the_log_before_the_end(user, app, trust, chat):
     assert log[-1]["_tag"] == "Completed"
 
 
+@pytest.mark.one_process_only
 def test_reads_need_no_approval(user, app, chat):
     app.add_resource("notes://today", "Buy milk")
     app.add_template("notes://{folder}/{id}{?tag}", "note")

@@ -37,6 +37,7 @@ def test_a_lost_reply_waits_for_a_decision(user, app, trust, chat, decision, sta
 
 
 @pytest.mark.parametrize(("http_status", "status"), [(502, "outcome_unknown"), (429, "failed")])
+@pytest.mark.one_process_only
 def test_only_a_refusal_proves_that_a_write_did_not_run(user, app, trust, chat, http_status, status):
     trust()
     app.answer_next("echo", http_status)
@@ -45,6 +46,7 @@ def test_only_a_refusal_proves_that_a_write_did_not_run(user, app, trust, chat, 
     assert len(app.seen("echo")) == 1
 
 
+@pytest.mark.one_process_only
 def test_a_resource_read_is_sent_again(user, app, chat):
     app.add_resource("a://note", "Buy milk")
     connect(user, app)
@@ -106,3 +108,19 @@ def test_a_reply_that_a_frozen_node_reads_late_is_recorded(hub, user, app, trust
     user.until_event(running["executionId"], "Completed")
     assert operation(user, running)["result"]["_tag"] == "Completed"
     assert len(app.calls()) == 1
+
+
+@pytest.mark.one_process_only
+@pytest.mark.parametrize(
+    ("body", "limit"),
+    [(b" " * (17 << 20), "16 MiB"), (b"[" * 200 + b"]" * 200, "128 levels")],
+    ids=["size", "depth"],
+)
+def test_a_reply_past_a_limit_names_it(user, app, trust, chat, body, limit):
+    app.add_resource("a://note", "Buy milk")
+    trust()
+    for target, name, status in (("echo", "echo", "outcome_unknown"), ("a://note", "note", "failed")):
+        app.answer_next(target, 200, body=body, headers={"Content-Type": "application/json"})
+        state = call(user, chat, name)
+        assert (state["status"], state["failure"]["category"]) == (status, "ReplyTooLarge")
+        assert limit in text_of(state)

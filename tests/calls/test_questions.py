@@ -56,6 +56,7 @@ def test_a_form_and_then_a_link(user, ask):
 
 
 @both_eras
+@pytest.mark.one_process_only
 def test_a_bad_answer_is_refused_and_the_question_stays_open(user, ask):
     asking = ask(one_form)
     path, (name,) = f"/v1/app-operations/{asking['id']}/inputs", asking["result"]["request"]
@@ -78,11 +79,13 @@ def test_a_bad_answer_is_refused_and_the_question_stays_open(user, ask):
 
 
 @both_eras
+@pytest.mark.one_process_only
 def test_a_declined_question_goes_back_to_the_app_with_no_content(user, ask):
     assert said(answer(user, ask(one_form), {"label": "private"}, "decline")) == {"action": "decline"}
 
 
 @pytest.mark.parametrize(("action", "status", "sent"), [("accept", "completed", 2), ("decline", "failed", 1)])
+@pytest.mark.one_process_only
 def test_a_link_asked_for_as_an_error_is_a_round(user, app, ask, action, status, sent):
     def needs_a_visit(_):
         if len(app.calls()) == 1:
@@ -96,6 +99,7 @@ def test_a_link_asked_for_as_an_error_is_a_round(user, app, ask, action, status,
     assert len(app.calls()) == sent
 
 
+@pytest.mark.one_process_only
 def test_a_round_with_no_question_goes_on_by_itself(ask):
     def counts(call):
         state = call.seen.params.get("requestState", "")

@@ -34,6 +34,7 @@ def test_a_rule_matches_by_glob_and_arguments_and_a_deny_comes_first(user, app, 
     assert outcome(call(user, chat, "send_mail", {"to": "ann@ours", "bcc": "eve"})) == "completed"
 
 
+@pytest.mark.one_process_only
 def test_a_deny_rule_stops_a_read(user, app, chat):
     app.add_resource("files://private/diary", "Dear diary")
     add_rule(user, connect(user, app), "files://private/*", "deny")

@@ -19,6 +19,7 @@ def of_apps(user, chat, **params):
     return [tool for tool in tools(user, chat, **params) if "app" in tool]
 
 
+@pytest.mark.one_process_only
 def test_each_capability_is_a_tool_unless_hidden_from_the_model(user, app, chat):
     app.add_tool("for_views", _meta={"ui": {"visibility": ["app"]}})
     app.add_resource("a://one/notes", "1")
@@ -56,6 +57,7 @@ def test_the_etag_follows_the_list_and_names_stay(user, app, connection, chat):
     eventually(lambda: not of_apps(user, chat))
 
 
+@pytest.mark.one_process_only
 def test_a_query_ranks_the_matches(user, app, chat):
     app.add_tool("list_events", description="Lists the calendar.")
     app.add_tool("create_event", description="Puts an event in the calendar.")
@@ -66,6 +68,7 @@ def test_a_query_ranks_the_matches(user, app, chat):
     assert [tool["app"]["name"] for tool in found] == ["create_event", "list_events"]
 
 
+@pytest.mark.one_process_only
 def test_a_tool_beyond_repair_is_skipped_with_its_reason(user, app, chat):
     app.add_tool("broken", inputSchema={"type": "string"})
     app.add_template("a://{id:many}", "malformed")
@@ -78,6 +81,7 @@ def test_a_tool_beyond_repair_is_skipped_with_its_reason(user, app, chat):
     assert [tool["app"]["name"] for tool in of_apps(user, chat)] == ["echo"]
 
 
+@pytest.mark.one_process_only
 def test_arguments_that_do_not_fit_send_nothing_and_ask_nobody(user, app, chat):
     app.add_tool("count", inputSchema=COUNT)
     connect(user, app)
@@ -138,6 +142,7 @@ def test_a_pattern_that_backtracks_for_ever_stalls_nobody(user, app, trust, chat
     assert call(user, chat, "slow", {"text": "aa"})["status"] == "completed"
 
 
+@pytest.mark.one_process_only
 def test_an_app_keeps_its_own_parameter_named_like_the_reason(user, app, trust, chat):
     app.add_tool("clash", inputSchema={"properties": {"openbot_reason": {"type": "integer"}}})
     trust()
@@ -148,6 +153,7 @@ def test_an_app_keeps_its_own_parameter_named_like_the_reason(user, app, trust, 
     assert operation(user, state)["reason"] == "Why"
 
 
+@pytest.mark.one_process_only
 def test_thirty_connections_of_fifty_tools_and_a_dead_app(user, chat):
     with ExitStack() as stack:
         living, dead = stack.enter_context(MockApp()), stack.enter_context(MockApp())

@@ -13,7 +13,7 @@ def era():
     return "2026"
 
 
-@pytest.fixture(params=[MODERN, LEGACY])
+@pytest.fixture(params=[MODERN, pytest.param(LEGACY, marks=pytest.mark.one_process_only)])
 def version(request):
     """The client's."""
     return request.param

@@ -2,11 +2,14 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.mcp_endpoint.agent import Agent, allow_everything, decide, text_of
 from tests.support.connections import connect
 from tests.support.mock_app import RpcError
 
 
+@pytest.mark.one_process_only
 def test_a_result_and_meta_pass_through_whole(user, app, agent):
     result = {
         "content": [{"type": "image", "data": "AAAA", "mimeType": "image/png"}],
@@ -45,6 +48,7 @@ def test_progress_arrives_while_the_call_runs(user, app, agent):
         assert text_of(next(messages)["result"]) == "done"
 
 
+@pytest.mark.one_process_only
 def test_failures_are_tool_errors(user, app, agent):
     def refuse(_):
         raise RpcError(-32603)
@@ -72,6 +76,7 @@ def test_an_approved_call_runs_once_and_its_result_is_returned_once(hub, user, a
     assert len(app.calls()) == 1
 
 
+@pytest.mark.one_process_only
 def test_a_denied_call_says_so(user, app, connection, agent):
     echo = agent.tool("echo")
     decide(user, agent.call(echo), "deny")

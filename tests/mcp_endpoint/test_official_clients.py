@@ -47,6 +47,7 @@ async def test_the_python_client(hub, user, app, connection, mode, speaks):
 
 
 @pytest.mark.parametrize("library", ["client", "sdk"])
+@pytest.mark.one_process_only
 def test_the_typescript_clients(hub, user, app, connection, library):
     script = Path(__file__).with_name("typescript_client.cjs")
     command = node(script, library, f"{hub.url}/mcp", user.with_token().token, user.token)

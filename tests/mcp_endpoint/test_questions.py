@@ -37,6 +37,7 @@ def test_a_2026_client_answers_by_calling_again(user, app, allowed):
     assert len(app.calls()) == (2 if app.era == "2026" else 1)
 
 
+@pytest.mark.one_process_only
 def test_a_request_state_works_only_unchanged_and_for_its_own_token(user, allowed):
     agent, other = (Agent(user.with_token(), MODERN, QUESTIONS) for _ in range(2))
     ask = agent.tool("ask")
@@ -58,6 +59,7 @@ def test_a_2025_client_is_asked_on_the_stream_of_its_call(hub, user, allowed):
         assert json.loads(text_of(next(messages)["result"])) == accept(label="x")
 
 
+@pytest.mark.one_process_only
 def test_a_2025_client_answers_a_round_of_two_one_at_a_time(user, app):
     requests = {"name": form(), "a:link": link("https://app.example/consent")}
 
@@ -81,6 +83,7 @@ def test_a_2025_client_answers_a_round_of_two_one_at_a_time(user, app):
 
 
 @pytest.mark.parametrize("response", [{"error": {"code": -32601}}, {"result": accept(label=7)}])
+@pytest.mark.one_process_only
 def test_an_unusable_2025_answer_dismisses_the_question(user, allowed, response):
     agent = Agent(user, LEGACY, QUESTIONS)
     with agent.open("tools/call", {"name": agent.tool("ask")}) as messages:
@@ -88,6 +91,7 @@ def test_an_unusable_2025_answer_dismisses_the_question(user, allowed, response)
         assert json.loads(text_of(next(messages)["result"])) == {"action": "cancel"}
 
 
+@pytest.mark.one_process_only
 def test_a_client_that_cannot_ask_gets_a_link(hub, user, allowed, agent):
     ask = agent.tool("ask")
     waiting = agent.call(ask)

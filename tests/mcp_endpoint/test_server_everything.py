@@ -13,6 +13,7 @@ from tests.support.npm import npm_server
 @pytest.mark.parametrize(
     ("mode", "path", "transport"), [("streamableHttp", "/mcp", "streamable-http"), ("sse", "/sse", "sse")]
 )
+@pytest.mark.one_process_only
 def test_a_tool_a_resource_a_template_a_prompt_and_a_question(user, mode, path, transport):
     with npm_server("server-everything", mode) as origin:
         connection = connect(user, SimpleNamespace(url=origin + path), manual=True, transport=transport)

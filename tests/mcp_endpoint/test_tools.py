@@ -9,6 +9,7 @@ from tests.support.connections import connect
 from tests.support.mock_app import MockApp
 
 
+@pytest.mark.one_process_only
 def test_it_lists_the_same_tools_as_a_chat_with_readable_titles(user, app, agent):
     app.add_tool("make_note", title="Make a note", annotations={"destructiveHint": False})
     app.add_resource("notes://today", "Buy milk")
@@ -21,6 +22,7 @@ def test_it_lists_the_same_tools_as_a_chat_with_readable_titles(user, app, agent
     assert "Buy milk" in json.dumps(agent.call(agent.tool("today")))
 
 
+@pytest.mark.one_process_only
 def test_another_user_reaches_none_of_them(hub, connection, allowed, agent, app, version):
     stranger = Agent(hub.new_user(), version)
     assert stranger.reply("tools/call", {"name": agent.tool("echo")})["error"]["code"] == -32602
@@ -46,6 +48,7 @@ def test_a_change_while_a_2025_client_was_not_listening_is_announced(user, app):
         assert next(messages)["method"] == "notifications/tools/list_changed"
 
 
+@pytest.mark.one_process_only
 def test_search_mode_finds_and_calls_with_a_few_tools(user, app, allowed, version):
     agent = Agent(user, version, path="/mcp?tools=search")
     assert {tool["name"] for tool in agent.tools()} == {
@@ -60,6 +63,7 @@ def test_search_mode_finds_and_calls_with_a_few_tools(user, app, allowed, versio
     assert text_of(agent.call("openbot_call_tool", {"name": name, "arguments": {"n": 1}})) == '{"n": 1}'
 
 
+@pytest.mark.one_process_only
 def test_a_view_passes_through_and_calls_its_app_by_its_own_names(hub, user, app, version):
     app.add_view("chart", "<p>A chart</p>", csp={"connectDomains": ["https://data.example"]})
     for name in ("redraw", "openbot_app_access"):

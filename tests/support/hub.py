@@ -92,6 +92,10 @@ class Hub:
     def logs(self):
         return "".join(program.log.read_text() for program in self.programs)
 
+    def deadlocks(self):
+        """How many PostgreSQL has broken. The hub tries again, so they show only as seconds of delay."""
+        return self.cluster.postgres.log.read_text().count("deadlock detected") if self.cluster else 0
+
     def _every_service_answers(self):
         missing = [f"/v1/executions/00000000-0000-7000-8000-00000000000{owner}" for owner in range(4)]
         return all(self.admin.http.get(path).status_code == 404 for path in missing)

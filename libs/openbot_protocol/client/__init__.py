@@ -7,6 +7,7 @@ from openbot_protocol.client.errors import (
     NotSent,
     OutcomeUnknown,
     Refused,
+    ReplyTooLarge,
     Unauthorized,
 )
 from openbot_protocol.client.exchange import Progress
@@ -26,6 +27,7 @@ __all__ = [
     "OutcomeUnknown",
     "Progress",
     "Refused",
+    "ReplyTooLarge",
     "Resume",
     "Server",
     "Skipped",

@@ -23,6 +23,10 @@ class OutcomeUnknown(ClientError):
     """The request left and no usable reply came. The App may have acted on it."""
 
 
+class ReplyTooLarge(OutcomeUnknown):
+    """The reply is past the limit of size or of nesting, so it was not read."""
+
+
 class Refused(ClientError):
     """The App turned the request away before running it, so it is safe to send again."""
 
@@ -74,4 +78,5 @@ class RemoteText(Exception):
 
 
 def from_egress(error: EgressError) -> ClientError:
-    return with_cause((OutcomeUnknown if error.sent else NotSent)(error.message), error)
+    lost = ReplyTooLarge if error.reason == "TooLarge" else OutcomeUnknown
+    return with_cause((lost if error.sent else NotSent)(error.message), error)

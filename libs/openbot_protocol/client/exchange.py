@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from openbot_protocol.client.errors import NotSent, OutcomeUnknown, RemoteText
+from openbot_protocol.client.errors import OutcomeUnknown
 from openbot_protocol.egress import Attempt
 from openbot_protocol.egress.client import Guard
 from openbot_protocol.wire import Json
@@ -36,7 +36,7 @@ class Exchange:
         self.on_question = on_question
         self.reply: Json | None = None
         self.failure: BaseException | None = None
-        self.unreadable: RemoteText | None = None
+        self.unreadable: OutcomeUnknown | None = None
         self.open_questions = 0
         self.attempt = Attempt()
         self.scope = asyncio.timeout(None)
@@ -91,9 +91,6 @@ class Exchange:
         if not self._ended and self.failure is None:
             self.failure = failure
             self.scope.reschedule(0)
-
-    def lost(self, message: str) -> OutcomeUnknown | NotSent:
-        return OutcomeUnknown(message) if self.attempt.sent else NotSent(message)
 
     def _ran_out(self) -> None:
         on_stall, self._on_stall = self._on_stall, None

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Mapping
 
 from yarl import URL
 
-from openbot_protocol.client.errors import NotSent
+from openbot_protocol.client.errors import NotSent, OutcomeUnknown, ReplyTooLarge
 from openbot_protocol.client.exchange import Exchange
 from openbot_protocol.client.session import GET_HEADERS, MAX_MESSAGE_BYTES, Session
 from openbot_protocol.egress import EgressError, Stream, redirect_target, same_origin
@@ -55,14 +55,14 @@ class OlderSseSession(Session):
         return target
 
     async def _receive_all(self, events: AsyncIterator[Event]) -> None:
-        message = "The App's event stream ended before it answered."
         try:
             async for event in events:
                 if event.name == b"message":
                     self.receive(event.data, None)
         except EgressError as error:
-            message = error.message
-        self.stop(message)
+            self.stop(error.message, ReplyTooLarge if error.reason == "TooLarge" else OutcomeUnknown)
+        else:
+            self.stop("The App's event stream ended before it answered.")
 
     async def _carry(self, exchange: Exchange, body: bytes, headers: Mapping[str, str]) -> None:
         with await self.endpoint.open("POST", self.post_url, headers, body, exchange.attempt) as stream:

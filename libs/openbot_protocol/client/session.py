@@ -10,7 +10,14 @@ from yarl import URL
 
 from openbot_protocol import jsontext
 from openbot_protocol.client.endpoint import Endpoint
-from openbot_protocol.client.errors import AppError, NotSent, OutcomeUnknown, RemoteText, from_egress
+from openbot_protocol.client.errors import (
+    AppError,
+    NotSent,
+    OutcomeUnknown,
+    RemoteText,
+    ReplyTooLarge,
+    from_egress,
+)
 from openbot_protocol.client.exchange import Exchange
 from openbot_protocol.client.outcomes import ELICIT
 from openbot_protocol.client.questions import Questions
@@ -22,6 +29,7 @@ MAX_MESSAGE_BYTES = 16 << 20
 POST_HEADERS = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
 GET_HEADERS = {"Accept": "text/event-stream"}
 
+_NOT_MCP = "The App's reply is not an MCP message."
 _DELIVERY_SECONDS = 30
 _MAX_BACKGROUND_TASKS = 128
 
@@ -95,11 +103,11 @@ class Session(ABC):
         except TimeoutError:
             raise OutcomeUnknown(f"The App did not take a message in {_DELIVERY_SECONDS} seconds.") from None
 
-    def stop(self, message: str) -> None:
+    def stop(self, message: str, lost: type[OutcomeUnknown] = OutcomeUnknown) -> None:
         """Ends every request and stream, and sends nothing."""
         self.alive = False
         for exchange in self._exchanges.values():
-            exchange.cut(exchange.lost(message))
+            exchange.cut((lost if exchange.attempt.sent else NotSent)(message))
         for task in self._tasks:
             task.cancel()
 
@@ -114,7 +122,7 @@ class Session(ABC):
             decoded = jsontext.loads(data)
         except ValueError as error:
             if origin:
-                origin.unreadable = RemoteText(str(error), data[:2000])
+                origin.unreadable = _unreadable(error, data)
             return
         for message in map(as_object, decoded if isinstance(decoded, list) else (decoded,)):
             if "method" not in message:
@@ -181,15 +189,19 @@ def _result(exchange: Exchange) -> Json:
     if reply is None:
         if isinstance(exchange.failure, NotSent) and exchange.attempt.sent:
             raise with_cause(OutcomeUnknown(exchange.failure.message), exchange.failure)
-        raise exchange.failure or _not_mcp(exchange.unreadable)
+        raise (
+            exchange.failure
+            or exchange.unreadable
+            or OutcomeUnknown("The App ended its reply with no MCP result.")
+        )
     if reply.get("error"):
         raise AppError(reply["error"])
     if not isinstance(reply["result"], dict):
-        raise _not_mcp(RemoteText(reply))
+        raise with_cause(OutcomeUnknown(_NOT_MCP), RemoteText(reply))
     return reply["result"]
 
 
-def _not_mcp(text: RemoteText | None) -> OutcomeUnknown:
-    if text is None:
-        return OutcomeUnknown("The App ended its reply with no MCP result.")
-    return with_cause(OutcomeUnknown("The App's reply is not an MCP message, or is nested too deeply."), text)
+def _unreadable(error: ValueError, data: bytes) -> OutcomeUnknown:
+    too_deep = ReplyTooLarge(f"The App's reply is nested deeper than {jsontext.MAX_DEPTH} levels.")
+    failure = too_deep if "nested deeper" in str(error) else OutcomeUnknown(_NOT_MCP)
+    return with_cause(failure, RemoteText(str(error), data[:2000]))

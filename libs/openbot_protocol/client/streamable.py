@@ -67,7 +67,9 @@ class StreamableSession(Session):
                     await self._read(resumed, parser, exchange)
             except (EgressError, NotSent) as error:
                 failures += 1
-                if failures == _RESUME_ATTEMPTS or getattr(error, "reason", None) == "TooLarge":
+                if isinstance(error, EgressError) and error.reason == "TooLarge":
+                    raise
+                if failures == _RESUME_ATTEMPTS:
                     raise with_cause(OutcomeUnknown(error.message), error) from None
 
     async def _read(self, stream: Stream, parser: SseParser, origin: Exchange | None) -> None:

@@ -45,7 +45,7 @@ def wait_for(children: Sequence[Execution]) -> Wait:
     return Wait("children")
 
 
-def cancel_calls(tx: Tx, ledger: Ledger, program_id: str) -> None:
-    """Nobody should be left to approve a call for a program that has ended."""
-    for child in ledger.children(tx, program_id):
-        ledger.cancel(tx, child.id)
+def open_calls(tx: Tx, ledger: Ledger, parent_id: str) -> list[str]:
+    """Those that a cancel would stop."""
+    children = ledger.children(tx, parent_id)
+    return [child.id for child in children if child.status in ("queued", "running", "waiting")]

@@ -11,10 +11,6 @@ from tests.support.connections import connect
 from tests.support.model import call, hold
 
 
-def deadlocks(hub):
-    return hub.cluster.postgres.log.read_text().count("deadlock detected") if hub.cluster else 0
-
-
 @pytest.fixture
 def view(user, chat, app):
     app.add_view("board")
@@ -22,6 +18,7 @@ def view(user, chat, app):
     return open_view(user, chat)
 
 
+@pytest.mark.one_process_only
 def test_a_running_turn_reads_an_outcome_at_its_next_step(user, chat, model, app):
     connect(user, app)
     gate = hold()
@@ -47,6 +44,7 @@ def test_an_approval_that_comes_before_the_step_ends_is_told_once(user, chat, mo
     assert len(script.requests) == 2 and script.requests[1]["messages"][-1]["content"] == '{"to": "Ada"}'
 
 
+@pytest.mark.one_process_only
 def test_a_pending_program_gives_the_model_one_notice(hub, user, chat, model, app):
     connect(user, app, name="Work")
     with code_mode(hub):
@@ -61,6 +59,7 @@ def test_a_pending_program_gives_the_model_one_notice(hub, user, chat, model, ap
     assert len(script.requests) == 3 and '"result":"42"' in script.requests[2]["messages"][-1]["content"]
 
 
+@pytest.mark.one_process_only
 def test_a_notice_starts_no_turn_in_a_chat_that_never_used_the_model(user, chat, app):
     connect(user, app)
     approve(user, calls.call(user, chat, "echo"))
@@ -81,6 +80,7 @@ def test_turns_and_actions_share_one_queue(user, chat, model, app, view):
     assert len(app.calls("echo")) == 1
 
 
+@pytest.mark.one_process_only
 def test_a_views_latest_context_and_its_message_reach_the_model_as_data(user, chat, model, view):
     for day in ("Tuesday", "Friday"):
         user.put(f"/v1/app-views/{view['id']}/context", {"content": [{"type": "text", "text": day}]})
@@ -105,6 +105,7 @@ def test_a_notice_that_comes_during_the_last_step_starts_the_next_turn(user, cha
     assert answers(user, chat) == ["One.", "Two."] and "Moved" in script.text()
 
 
+@pytest.mark.one_process_only
 def test_a_reset_drops_unread_context(user, chat, model, view):
     user.put(f"/v1/app-views/{view['id']}/context", {"structuredContent": {"shown": "a private note"}})
     user.settled(user.command("POST", "/v1/app-experience/reset"))
@@ -118,12 +119,12 @@ def test_cancels_that_race_the_turn_ahead_lose_no_wake_up_and_do_not_deadlock(hu
     first, _ = talk(user, chat, model, [gate])
     *doomed, last = [say(user, chat, "Later") for _ in range(9)]
     gate.wait_arrived()
-    before = deadlocks(hub)
+    before = hub.deadlocks()
     with ThreadPoolExecutor(len(doomed) + 1) as pool:
         list(pool.map(lambda turn: user.command("POST", f"/v1/executions/{turn}/cancel"), [first, *doomed]))
     assert user.settled(last)["status"] == "completed"
     assert user.get(f"/v1/chats/{chat}/turns")["items"] == []
-    assert deadlocks(hub) == before
+    assert hub.deadlocks() == before
     gate.release()
 
 

@@ -9,7 +9,7 @@ from openbot_operations.turns.replies import Chunk, Reply
 from openbot_operations.turns.settings import ModelSettings
 from tests.agents.helpers import bodies
 from tests.agents.turns.talk import answers, say, streamed, talk
-from tests.support.model import Cut
+from tests.support.model import Cut, call
 
 pytestmark = pytest.mark.one_process_only
 
@@ -56,6 +56,16 @@ def test_a_server_that_does_not_stream_is_read_and_a_web_page_is_not(user, chat,
     turn, _ = talk(user, chat, model, whole, web.Response(text="<html>", content_type="text/html"))
     assert streamed(user, turn) == "At once."
     assert user.settled(say(user, chat, "Again"))["failure"]["category"] == "ModelRefused"
+
+
+def test_reasoning_and_its_signature_go_back_to_the_model_with_their_call(user, chat, model):
+    signed = {"extra_content": {"google": {"thought_signature": "c2ln"}}}
+    thoughts = [{"reasoning_content": piece} for piece in ("Let me ", "look.")]
+    turn, script = talk(user, chat, model, [*thoughts, call("openbot_app_access"), {"tool_calls": [signed]}])
+    assert streamed(user, turn) == "Done."
+    said = script.requests[1]["messages"][2]
+    assert said["reasoning_content"] == "Let me look."
+    assert [each["extra_content"] for each in said["tool_calls"]] == [signed["extra_content"]]
 
 
 def test_a_history_that_the_model_finds_too_long_is_shortened(user, chat, model):

@@ -34,6 +34,7 @@ def test_a_message_is_refused_for_anothers_chat_or_past_the_limit(hub, user, cha
     assert items(user, chat) == []
 
 
+@pytest.mark.one_process_only
 def test_the_calls_of_one_reply_run_at_once(user, chat, model, app):
     add_rule(user, connect(user, app))
     gate = app.hold("echo")

@@ -64,7 +64,8 @@ class McpCall(_message.Message):
     """An MCP tool result: the App's whole one, or the hub's account of why there is none."""
     request_id: _builtins.str
     """It waits for this request to be approved."""
-    outcome_unknown: _builtins.bool
+    outcome_unknown: _builtins.str
+    """Why, in a sentence."""
     question_in_program: _builtins.bool
     """A call made by its program has a question, to be answered on `operation_id`."""
     @_builtins.property
@@ -81,7 +82,7 @@ class McpCall(_message.Message):
         result_json: _builtins.bytes = ...,
         request_id: _builtins.str = ...,
         questions: Global___McpQuestions | None = ...,
-        outcome_unknown: _builtins.bool = ...,
+        outcome_unknown: _builtins.str = ...,
         question_in_program: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["outcome_unknown", b"outcome_unknown", "question_in_program", b"question_in_program", "questions", b"questions", "request_id", b"request_id", "result_json", b"result_json", "state", b"state"]  # noqa: Y015

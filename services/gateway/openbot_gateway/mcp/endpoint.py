@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from openbot.errors import Forbidden, InvalidInput, OpenBotError
-from openbot_gateway.bodies import read_body
+from openbot_gateway.admission import Admission
 from openbot_gateway.callers import bearer_caller
 from openbot_gateway.errors import error_response, public_error
 from openbot_gateway.mcp import cancels, changes, questions
@@ -62,7 +62,8 @@ async def _serve(host: Host, request: Request) -> Response:
     takes_streams = "text/event-stream" in headers.get("accept", "")
     peer = Peer(host, _operations(host.channels), caller, session.abilities, takes_streams, session_id)
     if request.method == "POST":
-        return await _post(peer, request, headers)
+        with Admission(caller) as admission:
+            return await _post(peer, request, headers, await admission.read_body(request))
     if not session_id:
         return Response(status_code=405, headers={"Allow": "POST"})
     if request.method == "DELETE":
@@ -70,8 +71,8 @@ async def _serve(host: Host, request: Request) -> Response:
     return await changes.session_stream(peer, headers.get("last-event-id", session.tools_version))
 
 
-async def _post(peer: Peer, request: Request, headers: dict[str, str]) -> Response:
-    body, decoded = await read_body(request), {}
+async def _post(peer: Peer, request: Request, headers: dict[str, str], body: bytes) -> Response:
+    decoded = {}
     try:
         decoded = decode(body)
         if "method" not in decoded:

@@ -35,7 +35,7 @@ def needs_answer(call: McpCall, public_url: str) -> Json:
 def needs_decision(call: McpCall, public_url: str) -> Json:
     link = f"{public_url}/?operation={call.operation_id}"
     text = (
-        "The App's reply was lost, so this call may or may not have taken effect. Do not work around it. "
+        f"{call.outcome_unknown} This call may or may not have taken effect. Do not work around it. "
         f"Ask the user to check the App and decide here:\n{link}\n{_AGAIN}"
     )
     return _unfinished(text, call, {"openbot/status": "outcome_unknown"})

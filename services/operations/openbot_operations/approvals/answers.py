@@ -10,7 +10,6 @@ from openbot_operations.approvals.check import CapabilityCheck
 from openbot_operations.approvals.requests import STATUS_NUMBERS, Requests
 from openbot_operations.calls import ids
 from openbot_operations.calls.state import saved_call
-from openbot_operations.chats import store
 from openbot_operations.pages import fill_page, newest_in_living_chats
 from openbot_operations.tables.calls import ChatRow, GrantRow, RequestRow
 from openbot_protos.common.v1.common_pb2 import Caller
@@ -98,8 +97,10 @@ class Answers(Servicer, serves="openbot.operations.v1.RequestService"):
         }
         for replaced in ({"lapsed": True}, made_for):
             tx.exec(delete(GrantRow).filter_by(**alike, **replaced))
-        tx.apply([store.lock(request.chat_id)])
-        store.owned(tx, answer.caller, request.chat_id)
+        # The row's lock, since the Chat's own comes before that of the user's events, which is held by now.
+        chat = select(ChatRow.id).where(ChatRow.id == request.chat_id)
+        if not tx.exec(chat.with_for_update(read=True, key_share=True)).first():
+            raise RequestNotFound(message="This request's Chat has been deleted.")
         grant_id = new_id()
         sealed_tool = self._sealer.seal(saved.app.name.encode(), f"{grant_id} tool")
         tx.add(

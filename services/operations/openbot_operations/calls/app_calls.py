@@ -10,7 +10,7 @@ from openbot_operations.calls.checking import CheckedCall
 from openbot_operations.calls.exchange import AppExchange
 from openbot_operations.calls.results import Result
 from openbot_operations.calls.rounds import declined_links, next_round, resume_from
-from openbot_operations.calls.state import explained_failure
+from openbot_operations.calls.state import REPLY_TOO_LARGE, explained_failure
 from openbot_operations.chats import store
 from openbot_operations.tools.catalog import Catalog
 from openbot_operations.tools.needs import why_unusable
@@ -75,7 +75,7 @@ class AppCalls:
             return self._fail(
                 run, "Declined", "The user did not open the App's link, so the call did not run."
             )
-        exchange = AppExchange(self._node, run, call, last_round, only_reads=verdict == "read")
+        exchange = AppExchange(self._node, run, call, last_round, may_write=verdict != "read")
         try:
             async with self._scopes.use(run.caller, call.saved.app.connection_id) as scope:
                 if changed := _changed(call.saved.app, scope.endpoint_id, scope.sign_in_id):
@@ -97,6 +97,10 @@ class AppCalls:
             category = "AuthorizationRequired" if isinstance(error, client.Unauthorized) else "AppRefused"
             return self._fail(run, category, f"The call did not run. {error.message}", error)
         not_sent = isinstance(error, client.NotSent)
+        if isinstance(error, client.ReplyTooLarge):
+            if exchange.may_write:
+                return Unknown(error, REPLY_TOO_LARGE)
+            return self._fail(run, REPLY_TOO_LARGE, f"{error.message} Ask for less.", error)
         if exchange.is_marked and not not_sent:
             return Unknown(error)
         if run.execution.attempt < _ATTEMPTS:

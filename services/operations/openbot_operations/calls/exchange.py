@@ -32,15 +32,15 @@ _LONGEST_PROGRESS_MESSAGE = 1000
 
 class AppExchange:
     def __init__(
-        self, node: Node, run: Run, call: CheckedCall, last_round: SavedRound, *, only_reads: bool
+        self, node: Node, run: Run, call: CheckedCall, last_round: SavedRound, *, may_write: bool
     ) -> None:
         assert call.tool
         self.last_round = last_round
+        self.may_write = may_write
         self._node = node
         self._run = run
         self._call = call
         self._tool = call.tool
-        self._only_reads = only_reads
         self._progress: deque[Event] = deque(maxlen=_PROGRESS_BURST)
         self._saving_progress: asyncio.Task[None] | None = None
         self._asked = self._ended = False
@@ -69,7 +69,7 @@ class AppExchange:
             before_send=self._mark,
             on_progress=self._progressed,
             on_question=self._ask,
-            on_stall=None if self._only_reads else self._went_silent,
+            on_stall=self._went_silent if self.may_write else None,
         )
         if tool.kind == "tool":
             schema = tool.definition.get("inputSchema")
@@ -83,7 +83,7 @@ class AppExchange:
 
     async def _mark(self) -> None:
         if self._tool.kind == "tool":
-            await self._run.mark("read" if self._only_reads else "write")
+            await self._run.mark("write" if self.may_write else "read")
             self.is_marked = True
         else:
             await self._run.accept()

@@ -7,19 +7,23 @@ from openbot.errors import ChatNotFound
 from openbot_operations.calls import ids
 from openbot_operations.calls.results import Result, as_tool_result, text_result
 from openbot_operations.tools.tool import KINDS
+from openbot_protocol.client.session import MAX_MESSAGE_BYTES
+from openbot_protocol.jsontext import MAX_DEPTH
 from openbot_protos.operations.v1.saved_calls_pb2 import SavedCall, SavedRound
 from openbot_protos.operations.v1.tools_pb2 import ToolCallState
 from openbot_runtime.database import Tx
 from openbot_runtime.ledger import Execution, Fail, Ledger
 
+REPLY_TOO_LARGE = "ReplyTooLarge"
+
+_PAST_THE_LIMIT = (
+    f"The App's reply was over the limit of {MAX_MESSAGE_BYTES >> 20} MiB or {MAX_DEPTH} levels."
+)
 _WAITS = {
     "approval": "This call is pending: it waits for the user's approval, and has not run yet.",
     "input": "This call is pending: the App has asked the user a question.",
-    "decision": (
-        "The call was sent but no reply came, so it may or may not have run. "
-        "Do not make it again: the user will check, and decide."
-    ),
 }
+_UNDECIDED = "The call may or may not have run. Do not make it again: the user will check, and decide."
 _RUNNING = "This call is still running."
 _CANCELLED = "This call was cancelled."
 _DECIDED_SUCCEEDED = "The App's reply was lost, but the user has confirmed that the call succeeded."
@@ -65,8 +69,9 @@ class CallState:
             )
         if execution.status == "cancelled":
             return text_result(_CANCELLED, is_error=True)
-        waiting_for = execution.waiting_for or ""
-        return text_result(_WAITS.get(waiting_for, _RUNNING), is_error=waiting_for == "decision")
+        if execution.waiting_for == "decision":
+            return text_result(f"{why_unknown(execution)} {_UNDECIDED}", is_error=True)
+        return text_result(_WAITS.get(execution.waiting_for or "", _RUNNING))
 
     def to_message(self) -> ToolCallState:
         execution = self.execution
@@ -82,6 +87,10 @@ class CallState:
             waiting_for=execution.waiting_for,
             failure=execution.failure,
         )
+
+
+def why_unknown(execution: Execution) -> str:
+    return _PAST_THE_LIMIT if execution.failure_category == REPLY_TOO_LARGE else "The App's reply was lost."
 
 
 def explained_failure(

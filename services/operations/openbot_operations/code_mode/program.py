@@ -7,7 +7,7 @@ from openbot_operations.calls.entry import NewCall
 from openbot_operations.calls.ids import chat_of
 from openbot_operations.calls.results import Result, text_result
 from openbot_operations.calls.state import CallState
-from openbot_operations.child_calls import cancel_calls, start_calls, wait_for
+from openbot_operations.child_calls import open_calls, start_calls, wait_for
 from openbot_operations.code_mode import limits
 from openbot_operations.code_mode.signatures import functions_of
 from openbot_operations.code_mode.state import Answer, Job, ProgramState, pack, unpack
@@ -32,7 +32,7 @@ class Program:
 
     async def go_on(self) -> Outcome:
         run = self._run
-        while True:
+        while not self._state.has_ended:
             answers = {}
             if self._snapshot:
                 awaited = await self._start_awaited()
@@ -45,9 +45,10 @@ class Program:
                 for each in ended:
                     answers[awaited[each]] = _answer(await self._core.calls.state(run.caller, each))
             await self._compute(answers)
-            if not self._snapshot:
-                return self._end()
+            self._state.has_ended = not self._snapshot
             await run.save(state=pack(self._state, self._snapshot))
+        await self._cancel_calls()
+        return Done(_report(self._state).json)
 
     async def _compute(self, answers: dict[int, Answer]) -> None:
         """Until the program waits again, or ends and leaves no snapshot."""
@@ -87,10 +88,11 @@ class Program:
             await run.save(state=pack(self._state, self._snapshot))
         return {call.execution_id or "": number for number, call in awaited.items()}
 
-    def _end(self) -> Outcome:
-        saving = self._ledger.saving_payload(self._run.id, "state", pack(self._state))
-        cancelling = partial(cancel_calls, ledger=self._ledger, program_id=self._run.id)
-        return Done(_report(self._state).json, also=[*saving, cancelling])
+    async def _cancel_calls(self) -> None:
+        """Nobody should be left to approve one. Each has its own commit, since a child is locked before its parent."""
+        ledger = self._ledger
+        for call_id in await ledger.db.read(lambda tx: open_calls(tx, ledger, self._run.id)):
+            await ledger.db.write(partial(ledger.cancel, execution_id=call_id))
 
 
 def _answer(call: CallState) -> Answer:

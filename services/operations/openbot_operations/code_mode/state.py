@@ -26,6 +26,7 @@ class ProgramState(BaseModel):
     # By the sandbox's own number for each.
     calls: dict[int, ProgramCall] = {}
     output: str = ""
+    has_ended: bool = False
     result: Any = None
     error: str | None = None
 

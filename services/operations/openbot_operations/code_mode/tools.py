@@ -5,7 +5,7 @@ import asyncio
 from openbot.models.base import JsonObject
 from openbot_operations.calls.ids import HUB_CALL
 from openbot_operations.calls.results import text_result
-from openbot_operations.child_calls import cancel_calls
+from openbot_operations.child_calls import open_calls
 from openbot_operations.code_mode import limits
 from openbot_operations.code_mode.program import Program
 from openbot_operations.code_mode.signatures import functions_of, signature
@@ -85,5 +85,6 @@ class CodeTools:
 
     def _after_waiting(self, tx: Tx, execution: Execution, _: str) -> None:
         """A program also ends without running again, as when Code Mode has been turned off."""
-        if execution.kind == HUB_CALL:
-            cancel_calls(tx, self._core.node.ledger, execution.id)
+        ledger = self._core.node.ledger
+        for call_id in open_calls(tx, ledger, execution.id) if execution.kind == HUB_CALL else ():
+            ledger.cancel(tx, call_id)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from openbot.errors import AppOperationConflict, InvalidInput, Unavailable
 from openbot_operations.calls import ids, rounds
 from openbot_operations.calls.entry import NewCall
-from openbot_operations.calls.state import CallState
+from openbot_operations.calls.state import CallState, why_unknown
 from openbot_operations.calls.waits import EVENTS_OF_A_STRAIGHT_CALL
 from openbot_operations.core import Core
 from openbot_operations.mcp import views
@@ -93,7 +93,8 @@ class Mcp(Servicer, serves="openbot.operations.v1.McpService"):
         def cancel(tx: Tx) -> None:
             call = ledger.visible(tx, request.caller, request.execution_id, lock=True)
             is_writing = any(each.mark == "write" for each in (call, *ledger.children(tx, call.id)))
-            if not (request.only_if_harmless and (is_writing or tx.get(WaitRow, call.id))):
+            has_waited = tx.get(WaitRow, call.id) is not None
+            if not (request.only_if_harmless and (is_writing or has_waited)):
                 ledger.cancel(tx, call.id)
 
         await ledger.db.write(cancel)
@@ -131,7 +132,7 @@ class Mcp(Servicer, serves="openbot.operations.v1.McpService"):
             call.questions.round = state.questions.round
             call.questions.requests_json = jsontext.dumps(rounds.unanswered(state.questions))
         elif execution.status == "outcome_unknown":
-            call.outcome_unknown = True
+            call.outcome_unknown = why_unknown(execution)
         elif execution.settled:
             await self._add_wait_of_program(call)
         return call
@@ -148,7 +149,7 @@ class Mcp(Servicer, serves="openbot.operations.v1.McpService"):
             if child.settled and not child.ended:
                 call.operation_id = ids.operation_id(child.id)
                 if child.status == "outcome_unknown":
-                    call.outcome_unknown = True
+                    call.outcome_unknown = why_unknown(child)
                 else:
                     call.question_in_program = True
 

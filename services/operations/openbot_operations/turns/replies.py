@@ -18,10 +18,12 @@ class _CallDelta(BaseModel):
     index: int | None = None
     id: str | None = None
     function: _Function = _Function()
+    extra_content: JsonObject | None = None
 
 
 class _Delta(BaseModel):
     content: str | None = None
+    reasoning_content: str | None = None
     refusal: str | None = None
     tool_calls: list[_CallDelta] | None = None
 
@@ -42,6 +44,7 @@ class Chunk(BaseModel):
 class RequestedCall:
     id: str
     name: str = ""
+    extra_content: JsonObject | None = None
     pieces: list[str] = field(default_factory=list)
 
     @property
@@ -53,6 +56,7 @@ class Reply:
     def __init__(self) -> None:
         self.pieces: list[str] = []
         self.calls: list[RequestedCall] = []
+        self.reasoning: list[str] = []
         self.refusal: list[str] = []
         self.finish_reason: str | None = None
         self._at_index: dict[int | None, RequestedCall] = {}
@@ -67,6 +71,8 @@ class Reply:
             delta = choice.delta or choice.message or _Delta()
             if delta.content:
                 self.pieces.append(delta.content)
+            if delta.reasoning_content:
+                self.reasoning.append(delta.reasoning_content)
             if delta.refusal:
                 self.refusal.append(delta.refusal)
             for part in delta.tool_calls or ():
@@ -76,8 +82,9 @@ class Reply:
         call = self._at_index.get(part.index)
         # Some servers number every call 0, or not at all. Then only a new id tells them apart.
         if call is None or (part.function.name and part.id and part.id != call.id):
-            call = self._at_index[part.index] = RequestedCall(part.id or "")
+            call = self._at_index[part.index] = self._at_index[None] = RequestedCall(part.id or "")
             self.calls.append(call)
         call.name = call.name or part.function.name or ""
+        call.extra_content = part.extra_content or call.extra_content
         piece = part.function.arguments or ""
         call.pieces.append(piece if isinstance(piece, str) else dumps(piece).decode())

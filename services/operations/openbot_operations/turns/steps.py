@@ -17,6 +17,7 @@ class StepCall(BaseModel):
     id: str
     name: str
     arguments_json: str = "{}"
+    extra_content: JsonObject | None = None
     # Why it is not made. The model is told in place of a result.
     fault: str | None = None
     execution_id: str | None = None
@@ -27,6 +28,8 @@ class Step(BaseModel):
 
     entry: int
     text: str
+    # Reasoning APIs refuse the next request unless it gives this back, or each call's `extra_content`.
+    reasoning: str
     calls: list[StepCall]
 
     @classmethod
@@ -35,14 +38,17 @@ class Step(BaseModel):
         calls: dict[str, StepCall] = {}
         for index, asked in enumerate(reply.calls[: 4 * MOST_CALLS]):
             call_id = asked.id if asked.id and asked.id not in calls else f"call_{entry}_{index}"
-            call = calls[call_id] = StepCall(id=call_id, name=_NOT_IN_A_NAME.sub("_", asked.name[:64]) or "_")
+            name = _NOT_IN_A_NAME.sub("_", asked.name[:64]) or "_"
+            call = calls[call_id] = StepCall(id=call_id, name=name, extra_content=asked.extra_content)
             try:
                 call.arguments_json = _arguments(asked.arguments)
             except ValueError as error:
                 call.fault = f"Error: the arguments are not a JSON object, so nothing was sent ({error})."
             if index >= MOST_CALLS:
                 call.fault = f"Error: one reply may make {MOST_CALLS} calls, so this one was not made."
-        return cls(entry=entry, text=reply.text, calls=list(calls.values()))
+        return cls(
+            entry=entry, text=reply.text, reasoning="".join(reply.reasoning), calls=list(calls.values())
+        )
 
     def messages(self, results: dict[str, str]) -> list[JsonObject]:
         """`results` are by call id."""
@@ -53,6 +59,7 @@ class Step(BaseModel):
                 "id": call.id,
                 "type": "function",
                 "function": {"name": call.name, "arguments": call.arguments_json},
+                **({"extra_content": call.extra_content} if call.extra_content else {}),
             }
             for call in self.calls
         ]
@@ -64,7 +71,11 @@ class Step(BaseModel):
             }
             for call in self.calls
         ]
-        return [{"role": "assistant", "content": self.text or None, "tool_calls": asked}, *answers]
+        reasoning = {"reasoning_content": self.reasoning} if self.reasoning else {}
+        return [
+            {"role": "assistant", "content": self.text or None, "tool_calls": asked, **reasoning},
+            *answers,
+        ]
 
 
 class Progress(BaseModel):
