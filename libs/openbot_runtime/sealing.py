@@ -1,4 +1,4 @@
-"""AES-GCM for what is stored: `version | key id | hash of its place | nonce | ciphertext`."""
+"""AES-GCM for what is stored: `form | key id | hash of its place | nonce | ciphertext`."""
 
 import base64
 import hashlib
@@ -6,12 +6,15 @@ import hmac
 import os
 from collections.abc import Sequence
 
+import zstandard
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from pydantic import SecretStr
 
 from openbot_runtime.settings import StartupError
 
-_VERSION = b"\x01"
+_WHOLE, _COMPRESSED = b"\x01", b"\x02"
+# From here on, compressing takes less time than the disk that it saves. A secret is far smaller.
+_WORTH_COMPRESSING = 256 << 10
 _KEY_ID, _PLACE, _HEADER, _NONCE, _CIPHERTEXT = (
     slice(1, 5),
     slice(5, 21),
@@ -46,22 +49,25 @@ class Sealer:
 
     def seal(self, plain: bytes, place: str) -> bytes:
         """`place` names the row and column, so that a value copied elsewhere does not open."""
-        return self._encrypt(plain, _hash(place))
+        if len(plain) < _WORTH_COMPRESSING:
+            return self._encrypt(plain, _WHOLE, _hash(place))
+        return self._encrypt(zstandard.compress(plain, -5), _COMPRESSED, _hash(place))
 
     def open(self, sealed: bytes, place: str) -> bytes:
         if sealed[_PLACE] != _hash(place):
             raise ValueError("this value was sealed for another row")
-        return self._decrypt(sealed)
+        plain = self._decrypt(sealed)
+        return zstandard.decompress(plain) if sealed[:1] == _COMPRESSED else plain
 
     def reseal(self, sealed: bytes) -> bytes:
         """The same value for the same place, under the first key."""
         if sealed[_KEY_ID] == self.key_ids[0]:
             return sealed
-        return self._encrypt(self._decrypt(sealed), sealed[_PLACE])
+        return self._encrypt(self._decrypt(sealed), sealed[:1], sealed[_PLACE])
 
-    def _encrypt(self, plain: bytes, place_hash: bytes) -> bytes:
+    def _encrypt(self, plain: bytes, form: bytes, place_hash: bytes) -> bytes:
         key_id, nonce = self.key_ids[0], os.urandom(12)
-        header = _VERSION + key_id + place_hash
+        header = form + key_id + place_hash
         return header + nonce + self._ciphers[key_id].encrypt(nonce, plain, header)
 
     def _decrypt(self, sealed: bytes) -> bytes:

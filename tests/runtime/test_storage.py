@@ -4,7 +4,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from cryptography.exceptions import InvalidTag
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from pydantic import SecretStr
 from sqlmodel import SQLModel
@@ -32,6 +32,7 @@ async def test_the_migrations_build_the_declared_tables(start_node, service):
 
 
 @given(st.binary(), st.text())
+@example(b"large " * 100_000, "place")
 def test_a_sealed_value_opens_only_in_its_place_and_survives_a_new_key(plain, place):
     sealed = Sealer([OLD]).seal(plain, place)
     both = Sealer([NEW, OLD])

@@ -1,6 +1,7 @@
 """Runs some or all of the services in this process, until it is told to stop."""
 
 import asyncio
+import ctypes
 import gc
 import importlib
 import resource
@@ -20,6 +21,8 @@ from openbot_runtime.node import Node
 from openbot_runtime.rpc.server import RpcServer
 from openbot_runtime.settings import Settings, StartupError
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
 
 def run(
     settings: Settings,
@@ -31,9 +34,7 @@ def run(
     ready: Callable[[], object],
 ) -> None:
     configure_logs()
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    _tune_process()
 
     async def serve() -> None:
         async with open_host(settings, services) as host, AsyncExitStack() as stack:
@@ -62,6 +63,16 @@ def run(
             raise StartupError(f"OPENBOT_METRICS_PORT: cannot listen there: {error.strerror}.") from None
     with tracing.exporting(f"openbot-{services[0]}" if grpc_address else "openbot-gateway"):
         uvloop.run(serve())
+
+
+def _tune_process() -> None:
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    # By default glibc gives each large buffer back at once, and faulting it in again costs more than filling it.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 96 << 20)
 
 
 async def _start(stack: AsyncExitStack, host: Host, service: Service) -> Node:

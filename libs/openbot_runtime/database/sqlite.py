@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +16,8 @@ from openbot_runtime.database.base import Conflict, Database, Unit
 from openbot_runtime.database.steps import After, Tx, Write
 
 T = TypeVar("T")
+
+_QUICK_SECONDS = 0.0015
 
 
 class _GroupConnection(sqlite3.Connection):
@@ -55,6 +58,8 @@ class SqliteDatabase(Database):
         )
         self._reader, self._reads = _connect(path, "query_only = ON")
         self._disk = ThreadPoolExecutor(1, "sqlite")
+        # A running average.
+        self._commit_seconds = 0.0
 
     async def read(self, work: Callable[[Tx], T]) -> T:
         with Tx(self._reads) as tx:
@@ -72,7 +77,7 @@ class SqliteDatabase(Database):
         self._writer.close()
 
     async def _commit_group(self, units: list[Unit]) -> None:
-        execute = self._writer.execute
+        execute, started = self._writer.execute, time.perf_counter()
         try:
             execute("BEGIN IMMEDIATE")
             for unit in units:
@@ -84,11 +89,20 @@ class SqliteDatabase(Database):
                     broke_constraint = isinstance(error, (IntegrityError, sqlite3.IntegrityError))
                     unit.error = Conflict(str(error)) if broke_constraint else error
                 execute("RELEASE unit")
-            await asyncio.get_running_loop().run_in_executor(self._disk, execute, "COMMIT")
+            # A lone, small commit to a fast disk is over before a thread could have woken up.
+            if len(units) == 1 and time.perf_counter() - started + self._commit_seconds < _QUICK_SECONDS:
+                self._commit()
+            else:
+                await asyncio.get_running_loop().run_in_executor(self._disk, self._commit)
         except sqlite3.Error as error:
             if self._writer.in_transaction:
                 execute("ROLLBACK")
             raise Unavailable(message=f"The database cannot be written: {error}.") from error
+
+    def _commit(self) -> None:
+        started = time.perf_counter()
+        self._writer.execute("COMMIT")
+        self._commit_seconds = (self._commit_seconds + time.perf_counter() - started) / 2
 
     def _apply(self, unit: Unit) -> None:
         dialect = self._writes.dialect
