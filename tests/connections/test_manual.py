@@ -25,6 +25,7 @@ def test_it_is_read_as_people_paste_it_and_shows_no_header_value(user, app):
     assert (connection["source"], connection["url"]) == ({"_tag": "Manual"}, app.url)
     assert (connection["values"], connection["secretKeys"]) == ({}, ["header:X-Key"])
     assert not app.seen("/mcp/server-card")
+    assert update(user, connection, app.url.removeprefix("http://"), {"X-Key": None})["url"] == app.url
 
 
 @pytest.mark.one_process_only

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
+from yarl import URL
+
 from openbot.errors import ConnectionConfigurationInvalid
 from openbot_protocol.discovery import (
     Card,
@@ -12,7 +14,7 @@ from openbot_protocol.discovery import (
     header_name_fault,
     header_value_fault,
 )
-from openbot_protocol.discovery.addresses import parse_address
+from openbot_protocol.discovery.addresses import has_scheme, is_loopback, parse_address
 from openbot_protocol.egress import Egress, EgressError, same_origin
 from openbot_protos.connections.v1.connections_pb2 import ConnectionSource
 from openbot_protos.connections.v1.drafts_pb2 import Transport
@@ -66,7 +68,7 @@ async def manual(
     egress: Egress, url: str, transport: Transport.ValueType, headers: Mapping[str, str]
 ) -> Setup:
     with _blaming_the_url():
-        url = str(parse_address(url).with_fragment(None))
+        url = str(_typed_url(url))
         await egress.check_host(url)
     entered = sorted((name.strip()[:_LONGEST_KEY], value.strip()) for name, value in headers.items())
     names = [name.lower() for name, _ in entered]
@@ -89,11 +91,17 @@ def kept_headers(before: Setup, url: str, names: Iterable[str]) -> dict[str, str
     """The saved values of these headers. None of them goes to another origin."""
     saved = {name.lower(): value for name, value in before.address.headers.items()}
     with _blaming_the_url():
-        stays = same_origin(parse_address(before.address.url), parse_address(url))
+        stays = same_origin(URL(before.address.url), _typed_url(url))
     if not stays:
         _refuse((name, "needs its value again, since the address is on another origin") for name in names)
     _refuse((name, "is new, so it needs a value") for name in names if name.strip().lower() not in saved)
     return {name: saved[name.strip().lower()] for name in names}
+
+
+def _typed_url(text: str) -> URL:
+    """By `localhost:8000/mcp`, a developer means plain HTTP. Egress decides whether that is allowed."""
+    url = parse_address(text).with_fragment(None)
+    return url.with_scheme("http") if is_loopback(url) and not has_scheme(text) else url
 
 
 @contextmanager
