@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.mcp_endpoint.agent import Agent, allow_everything, decide, text_of
+from tests.mcp_endpoint.agent import LEGACY, Agent, allow_everything, decide, text_of
 from tests.support.connections import connect
 from tests.support.mock_app import RpcError
 
@@ -23,6 +23,16 @@ def test_a_result_and_meta_pass_through_whole(user, app, agent):
     assert given["_meta"]["example/trace"] == "back"
     (sent,) = app.calls()
     assert (sent.arguments, sent.params["_meta"]["example/trace"]) == ({}, "there")
+
+
+@pytest.mark.one_process_only
+def test_a_result_is_changed_only_where_the_clients_era_could_not_read_it(user, app, agent, version):
+    app.add_tool("bare", lambda _: {"structuredContent": [1, 2]})
+    allow_everything(user, connect(user, app))
+    given = agent.call(agent.tool("bare"))
+    assert text_of(given) == "[1,2]"
+    assert given["structuredContent"] == ({"result": [1, 2]} if version == LEGACY else [1, 2])
+    assert ("resultType" in given) == (version != LEGACY)
 
 
 def test_progress_arrives_while_the_call_runs(user, app, agent):

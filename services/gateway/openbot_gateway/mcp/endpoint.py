@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from msgspec import Raw
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -13,7 +14,7 @@ from openbot_gateway.mcp import cancels, changes, questions
 from openbot_gateway.mcp.calls import ToolCall
 from openbot_gateway.mcp.jsonrpc import Fault, Rpc, checked_request, decode, json_response
 from openbot_gateway.mcp.peer import SESSION_HEADER, Abilities, Peer, Session
-from openbot_protocol import jsontext, wire
+from openbot_protocol import wire
 from openbot_protocol.wire import HANDSHAKE_VERSIONS, MODERN_VERSION, Json, as_object
 from openbot_protos.operations.v1 import mcp_pb2 as pb
 from openbot_protos.operations.v1.mcp_pb2_grpc import McpServiceStub
@@ -38,7 +39,6 @@ _EMPTY_LISTS = {
     "resources/templates/list": "resourceTemplates",
     "prompts/list": "prompts",
 }
-_TOOLS_PLACE = b'"tools":[]'
 
 
 async def serve_mcp(request: Request) -> Response:
@@ -128,8 +128,7 @@ async def _list_tools(peer: Peer, rpc: Rpc, search_only: bool) -> bytes:
     request = pb.ListMcpToolsRequest(caller=peer.caller, search_only=search_only, views=peer.abilities.views)
     tools = (await peer.operations.ListMcpTools(request)).tools_json
     # Thousands of tools go out as the bytes that operations keeps, unparsed.
-    before, _, after = rpc.listing(tools=[]).rpartition(_TOOLS_PLACE)
-    return b"".join((before, b'"tools":', tools, after))
+    return rpc.listing(tools=Raw(tools))
 
 
 async def _read_view(peer: Peer, rpc: Rpc) -> bytes:
@@ -138,7 +137,7 @@ async def _read_view(peer: Peer, rpc: Rpc) -> bytes:
         view = await peer.operations.ReadMcpView(request)
     except OpenBotError as error:
         raise Fault.of(error, uri=request.uri) from None
-    return rpc.listing(contents=jsontext.loads(view.contents_json))
+    return rpc.listing(contents=Raw(view.contents_json))
 
 
 def _is_search_only(request: Request) -> bool:

@@ -1,22 +1,26 @@
 """Tool results as `/mcp` gives them. An unfinished call is an error, so that no script takes it as done."""
 
+import msgspec
+
 from openbot.errors import OpenBotError
 from openbot_protocol import jsontext
 from openbot_protocol.wire import SERVER_INFO_KEY, Json, as_object
 from openbot_protos.operations.v1.mcp_pb2 import McpCall
 
+_MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _AGAIN = "Once they have answered, make this call again with the same arguments to get its result."
 
 
 def finished(call: McpCall, *, is_modern: bool) -> Json:
-    """Changes only what the client's era could not read."""
-    result: Json = jsontext.loads(call.result_json)
+    """Changes only what the client's era could not read. The rest may be megabytes, and is not parsed."""
+    result: Json = _MEMBERS.decode(call.result_json)
     result.pop("resultType", None)
-    as_object(result.get("_meta")).pop(SERVER_INFO_KEY, None)
-    if not isinstance(result.get("content"), list):
-        result["content"] = []
-    if not is_modern and not isinstance(result.get("structuredContent", {}), dict):
-        result["structuredContent"] = {"result": result["structuredContent"]}
+    if "_meta" in result:
+        result["_meta"] = jsontext.loads(bytes(result["_meta"]))
+        as_object(result["_meta"]).pop(SERVER_INFO_KEY, None)
+    structured = result.get("structuredContent")
+    if not is_modern and structured is not None and memoryview(structured)[:1] != b"{":
+        result["structuredContent"] = {"result": structured}
     return result
 
 

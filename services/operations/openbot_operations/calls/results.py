@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from pydantic_core import from_json
+from msgspec import Raw
 
 from openbot_protocol import jsontext
 from openbot_protocol.wire import Json, as_object
@@ -17,13 +17,13 @@ class Result:
 
     @cached_property
     def value(self) -> Json:
-        return from_json(self._source) if isinstance(self._source, bytes) else self._source
+        return jsontext.loads(self._source) if isinstance(self._source, bytes) else self._source
 
     @cached_property
     def json(self) -> bytes:
         if isinstance(self._source, bytes):
             return self._source
-        return b"{%b}" % b",".join(jsontext.dumps(name) + b":" + text for name, text in self._members.items())
+        return jsontext.dumps({name: Raw(text) for name, text in self._members.items()})
 
     @property
     def is_error(self) -> bool:

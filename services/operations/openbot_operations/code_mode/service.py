@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from pydantic_core import from_json
 from sqlmodel import select
 
 from openbot.errors import CodeRunNotFound
@@ -12,7 +11,7 @@ from openbot_operations.chats import store
 from openbot_operations.code_mode.state import ProgramState, unpack
 from openbot_operations.pages import fill_page
 from openbot_operations.tables.agents import CodeRunRow
-from openbot_protocol.jsontext import dumps
+from openbot_protocol.jsontext import dumps, loads
 from openbot_protos.operations.v1 import code_runs_pb2 as pb
 from openbot_runtime.database import Tx, newest_first
 from openbot_runtime.ledger import Execution, ExecutionRow, Ledger
@@ -49,7 +48,7 @@ class CodeRuns(Servicer, serves="openbot.operations.v1.CodeRunService"):
             id=program.id,
             execution_id=program.id,
             chat_id=ids.chat_of(program),
-            code=from_json(saved_call(tx, self._ledger, program.id).arguments_json)["code"],
+            code=loads(saved_call(tx, self._ledger, program.id).arguments_json)["code"],
             status=program.public_status,
             waiting_for=program.waiting_for,
             failure=program.failure,

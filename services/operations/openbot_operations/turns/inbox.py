@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from functools import partial
 
-from pydantic_core import from_json
 from sqlmodel import col, delete, func, select
 
 from openbot.errors import RateLimited
@@ -14,7 +13,7 @@ from openbot_operations.core import Core
 from openbot_operations.tables.agents import InboxRow, ModelChatRow, ViewRow
 from openbot_operations.turns import prompts
 from openbot_operations.turns.queue import MODEL_TURN, Queue
-from openbot_protocol.jsontext import dumps
+from openbot_protocol.jsontext import dumps, loads
 from openbot_protos.common.v1.common_pb2 import Caller
 from openbot_protos.operations.v1.chats_pb2 import ChatItem
 from openbot_runtime.database import Tx
@@ -113,7 +112,7 @@ class Inbox:
 
     def _message(self, tx: Tx, entry: InboxRow) -> JsonObject:
         if entry.sealed_message:
-            message: JsonObject = from_json(self._sealer.open(entry.sealed_message, entry.id))
+            message: JsonObject = loads(self._sealer.open(entry.sealed_message, entry.id))
             return message
         call = self._ledger.get(tx, entry.call_id or "")
         if call is None:

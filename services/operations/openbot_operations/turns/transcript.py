@@ -3,14 +3,13 @@
 An entry is kept or left out whole, so a tool call never reaches the model without its result.
 """
 
-from pydantic_core import from_json
 from sqlmodel import col, func, select
 
 from openbot.models.base import JsonObject
 from openbot_operations.calls.ids import chat_of
 from openbot_operations.tables.agents import TranscriptRow
 from openbot_operations.turns.prompts import OMITTED
-from openbot_protocol.jsontext import dumps
+from openbot_protocol.jsontext import dumps, loads
 from openbot_runtime.database import Tx
 from openbot_runtime.ledger import Execution
 from openbot_runtime.sealing import Sealer
@@ -56,6 +55,6 @@ class Transcript:
         previous = 0
         for row in tx.exec(select(TranscriptRow).where(in_chat, sequence.in_(kept)).order_by(sequence)):
             messages += [OMITTED] if row.sequence != previous + 1 else []
-            messages += from_json(self._sealer.open(row.sealed, f"transcript {chat_id} {row.sequence}"))
+            messages += loads(self._sealer.open(row.sealed, f"transcript {chat_id} {row.sequence}"))
             previous = row.sequence
         return messages

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from pydantic_core import from_json
-
 from openbot.errors import TooLarge
 from openbot_operations.calls.ids import chat_of
 from openbot_operations.chats import store
@@ -16,7 +14,7 @@ from openbot_operations.turns.queue import Queue
 from openbot_operations.views.access import LiveView, live_view, owned, still_open
 from openbot_operations.views.actions import Action, Actions
 from openbot_operations.views.opening import open_view
-from openbot_protocol.jsontext import dumps
+from openbot_protocol.jsontext import dumps, loads
 from openbot_protos.common.v1.common_pb2 import Caller
 from openbot_protos.operations.v1 import views_pb2 as pb
 from openbot_protos.operations.v1.chats_pb2 import ChatItem
@@ -53,7 +51,7 @@ class Views(Servicer, serves="openbot.operations.v1.ViewService"):
         )
 
     async def start_view_action(self, request: pb.StartViewActionRequest) -> pb.StartViewActionResponse:
-        caller, params = request.caller, from_json(request.params_json)
+        caller, params = request.caller, loads(request.params_json)
 
         def queue(tx: Tx, view: LiveView) -> str:
             return self._actions.add(
@@ -95,8 +93,8 @@ class Views(Servicer, serves="openbot.operations.v1.ViewService"):
         )
         data = {
             "app": view.connection_name,
-            "content": text_of(from_json(item.content_json), None),
-            "structuredContent": from_json(structured or b"null"),
+            "content": text_of(loads(item.content_json), None),
+            "structuredContent": loads(structured or b"null"),
         }
 
         def save(tx: Tx) -> None:
