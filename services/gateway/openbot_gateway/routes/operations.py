@@ -12,6 +12,7 @@ from openbot_gateway.callers import AnyCaller
 from openbot_gateway.errors import raises
 from openbot_gateway.parameters import Cursor, Limit, Wait, stub
 from openbot_gateway.routing import api_router
+from openbot_protocol import jsontext
 from openbot_protos.operations.v1 import operations_pb2 as pb
 from openbot_protos.operations.v1.operations_pb2_grpc import OperationServiceStub
 from openbot_runtime.convert import to_message, to_model
@@ -63,5 +64,11 @@ async def answer_inputs(
     operationId: Id, body: InputAnswers, caller: AnyCaller, operations: Operations
 ) -> Receipt:
     """Answers every question of the open round. The receipt does not mean that the App has finished."""
-    request = to_message(body, pb.AnswerInputsRequest, caller=caller, operation_id=operationId)
+    request = pb.AnswerInputsRequest(
+        caller=caller,
+        operation_id=operationId,
+        command_key=body.command_key,
+        round=body.round,
+        responses_json=jsontext.dumps(body.model_dump()["responses"]),
+    )
     return to_model((await operations.AnswerInputs(request)).receipt, Receipt)
