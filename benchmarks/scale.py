@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import statistics
 from contextlib import AsyncExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -35,7 +36,7 @@ async def scale(bench: Bench) -> None:
 
         entrants = {"empty": [empty.rest], "full": [full.rest]}
         busy, alone = await bench.race(dict(entrants), 32), await bench.race(dict(entrants), 1)
-        rows = [
+        rows: list[list[str | float]] = [
             ["Calls/s, 32 at once", *(load.per_second for load in busy.values())],
             ["p50 ms, one at a time", *(load.p50_ms for load in alone.values())],
         ]
@@ -51,9 +52,10 @@ async def scale(bench: Bench) -> None:
                 partial(account.person, "GET", path.format(chat=account.rest.chat, oldest=first))
                 for account, first in zip(accounts, oldest, strict=True)
             ]
-            rows.append([f"{title}, ms", *[await median_ms(page, 40) for page in pages]])
+            rounds = [[await median_ms(page, 5) for page in pages] for _ in range(9)]
+            rows.append([f"{title}, ms", *map(statistics.median, zip(*rounds, strict=True))])
     title = f"{OPERATIONS:,} operations, {STREAMS:,} open streams and {APPROVALS:,} waiting approvals"
-    table(title, ["", "Empty hub", "Full hub"], rows)  # type: ignore[arg-type]
+    table(title, ["", "Empty hub", "Full hub"], rows)
 
 
 async def _send(rest: Rest, count: int) -> list[str]:

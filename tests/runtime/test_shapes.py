@@ -3,6 +3,7 @@
 import importlib
 import json
 import pkgutil
+from collections import defaultdict
 from typing import Literal, get_args, get_origin
 
 import pytest
@@ -29,12 +30,14 @@ def modules(package):
 
 
 def pairs():
-    models = {
-        name: value
-        for module in modules(openbot.models)
-        for name, value in vars(module).items()
-        if isinstance(value, type) and issubclass(value, Model) and value.__module__ == module.__name__
-    }
+    """A union's member is named after its tag, which other unions may use too."""
+    models = defaultdict(list)
+    for module in modules(openbot.models):
+        for name, value in vars(module).items():
+            if isinstance(value, type) and issubclass(value, Model) and value.__module__ == module.__name__:
+                tag = value.model_fields.get("tag")
+                for each in {name, tag.default if tag else name}:
+                    models[each].append(value)
     messages = [
         message
         for module in modules(openbot_protos)
@@ -47,17 +50,21 @@ def pairs():
     ]
 
 
-@pytest.mark.parametrize(("model", "message"), pairs())
-def test_a_model_and_its_message_agree(model, message):
+def agree(model, message):
     fields = {field.name.removesuffix("_json"): field for field in message.fields if not is_tag(field)}
     public = {name: field for name, field in model.model_fields.items() if name != "tag" or name in fields}
-    if "tag" in model.model_fields or issubclass(model, Input):
-        assert fields.keys() <= public.keys()
-    else:
-        assert fields.keys() == public.keys()
-    for name, field in fields.items():
-        if field.enum_type and get_origin(public[name].annotation) is Literal:
-            assert set(spellings(field.enum_type).values()) == set(get_args(public[name].annotation))
+    # A member's model also has the fields that its union's members share.
+    may_have_more = "tag" in model.model_fields or issubclass(model, Input)
+    return (fields.keys() <= public.keys() if may_have_more else fields.keys() == public.keys()) and all(
+        set(spellings(field.enum_type).values()) == set(get_args(public[name].annotation))
+        for name, field in fields.items()
+        if field.enum_type and get_origin(public[name].annotation) is Literal
+    )
+
+
+@pytest.mark.parametrize(("models", "message"), pairs())
+def test_a_model_and_its_message_agree(models, message):
+    assert any(agree(model, message) for model in models)
 
 
 @given(JSON)
