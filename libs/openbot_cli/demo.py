@@ -1,7 +1,10 @@
 """`openbot demo`: a hub, a sample App, and the main job from start to end."""
 
 import os
+import shlex
+import shutil
 import signal
+import sysconfig
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -45,9 +48,7 @@ def demo(
         terminal.say(f"The demo failed: {error}")
         raise typer.Exit(1) from None
     if not keep:
-        terminal.out(
-            "\nTry it yourself with `openbot demo --keep`, or run your own hub with `openbot serve`."
-        )
+        terminal.out("\nAdd --keep to try it yourself, or run your own hub with `serve` in place of `demo`.")
 
 
 @contextmanager
@@ -74,11 +75,20 @@ def _keep(url: str, folder: Path, origin: str) -> None:
         f"\nThe hub and the sample App ({origin}) keep running. Press Ctrl+C to stop them.\n"
         f"  Open the console at {url}\n"
         f"  Sign in with the token in {folder / 'admin-token'}\n"
-        f"  In another terminal: export OPENBOT_DATA_DIR={folder}; openbot call list_events"
+        "\nThe App is connected already. In another terminal:\n"
+        f"  export OPENBOT_DATA_DIR={shlex.quote(str(folder))}{_path_to_openbot()}\n"
+        "  openbot call list_events    # call a tool, and approve the call\n"
+        "  openbot mcp-config          # give the App to your own MCP client"
     )
     with suppress(KeyboardInterrupt):
         while True:
             signal.pause()
+
+
+def _path_to_openbot() -> str:
+    """Started by `scripts/run`, or from a venv that is not active, the command is not on the path."""
+    scripts = sysconfig.get_path("scripts")
+    return "" if shutil.which("openbot") else f' PATH={shlex.quote(scripts)}:"$PATH"'
 
 
 class _Tour:

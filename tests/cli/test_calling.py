@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.mock_app import form
+from tests.support.mock_app import form, link
 from tests.support.sdk import connected
 
 pytestmark = pytest.mark.one_process_only
@@ -13,6 +13,8 @@ HOSTILE = "[red]x[/red] \x1b]0;title\x07\x9b2J\u202e\rgone"
 
 
 async def label(call):
+    if "page" in call.arguments:
+        assert (await call.ask(link(call.arguments["page"]), "visit"))["action"] == "accept"
     answer = await call.ask(form(label={"type": "string"}, urgent={"type": "boolean"}))
     return json.dumps(answer.get("content", answer["action"]))
 
@@ -104,9 +106,11 @@ def test_a_script_answers_declines_and_cancels(openbot, allowed):
     assert "cancelled" in openbot("operations", "cancel", third).stdout
 
 
-def test_a_person_approves_and_answers_within_the_call(terminal, connection):
-    person = terminal("call", "label")
+def test_a_person_approves_and_answers_within_the_call(terminal, app, connection):
+    person = terminal("call", "label", f"page={app.origin}/pay")
     person.answer("Allow this call", "y")
+    person.expect(f"Open this page.\\s+{app.origin}/pay")
+    person.answer("Have you finished", "y")
     person.answer("label", "Team sync")
     person.answer("urgent", "n")
     assert person.exit_code() == 0, person.screen

@@ -33,9 +33,7 @@ def test_a_script_connects_and_manages_an_app(openbot, app):
     assert openbot("connections", "--json") == []
     added = openbot("connect", app.origin, "--value", "header:X-API-Key=k=1", "--json")
     assert added["availability"] == {"_tag": "Available"}
-    assert (
-        "--another-account" in openbot("connect", app.origin, "--value", "header:X-API-Key=x", code=1).stderr
-    )
+    assert "--another-account" in openbot("connect", app.origin, code=1).stderr
 
     openbot("connections", "rename", "mock app", "Work")
     openbot("connections", "disable", "Work")
@@ -60,6 +58,25 @@ def test_a_server_with_no_card_needs_manual(openbot, app):
     assert "--manual" in openbot("connect", app.url, code=1).stderr
     added = openbot("connect", app.url, "-H", "Authorization: Bearer a:b", "--json")
     assert (added["source"]["_tag"], added["availability"]["_tag"]) == ("Manual", "Available")
+
+
+def test_a_manual_connection_gets_a_new_header_and_keeps_the_others(openbot, terminal, app):
+    openbot("connect", app.url, "--name", "Wiki", "-H", "X-Key: old", "-H", "X-Team: blue")
+    openbot("connections", "review", "Wiki", "-H", "x-key: new")
+    assert [app.seen("tools/list")[-1].headers[name] for name in ("X-Key", "X-Team")] == ["new", "blue"]
+
+    person = terminal("connections", "review", "Wiki")
+    person.answer("Accept the MCP server", "y")
+    person.answer("X-Team", "green")
+    person.answer("x-key", "")
+    assert person.exit_code() == 0, person.screen
+    assert [app.seen("tools/list")[-1].headers[name] for name in ("X-Key", "X-Team")] == ["new", "green"]
+
+
+def test_a_scripts_review_stays_on_its_endpoint(openbot, app):
+    app.card["remotes"].insert(0, {"type": "streamable-http", "url": f"{app.origin}/other"})
+    openbot("connect", app.origin, "--endpoint", 1)
+    assert openbot("connections", "review", "Mock App", "--json")["url"] == app.url
 
 
 def test_a_catalog_is_never_added_whole(openbot, app):
@@ -89,11 +106,17 @@ def test_a_person_reviews_types_a_secret_and_signs_in(terminal, sdk, app, provid
     assert app.seen("tools/list")[-1].headers["X-Key"] == "typed-secret"
 
 
-def test_a_person_whose_browser_is_elsewhere_pastes_its_address(openbot, terminal, app, provider):
+def test_a_person_picks_a_provider_and_pastes_the_address_of_a_browser_elsewhere(
+    openbot, terminal, app, provider
+):
+    provider.protect(app)["authorization_servers"].append(f"{provider.origin}/other")
     assert "connections sign-in" in openbot("connect", app.origin, "--no-sign-in", code=3).stderr
     assert "Mock App gives no tools" in openbot("tools").stderr
+    assert "connections sign-in" in openbot("connect", app.origin, code=1).stderr
+    assert f"--issuer {provider.issuer}" in openbot("connections", "sign-in", "Mock App", code=2).stderr
     person = terminal("connections", "sign-in", "Mock App", "--no-browser")
     person.answer("Sign in to Mock App", "y")
+    person.answer("which provider", "1")
     ended_on = visit(visit(person.expect(rf"{provider.origin}/authorize\S+(?=\r)")))
     person.answer("Paste the address", ended_on)
     assert person.exit_code() == 0, person.screen

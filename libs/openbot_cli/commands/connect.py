@@ -6,8 +6,8 @@ from typing import Annotated
 import httpx
 import typer
 
-from openbot.errors import AppDiscoveryFailed, ConnectionConflict
-from openbot.models.connections import Connection
+from openbot.errors import AppDiscoveryFailed
+from openbot.models.connections import CardSource, Connection
 from openbot.models.drafts import ConnectionDraft, Transport
 from openbot_cli import terminal
 from openbot_cli.client import Cli, Exit, Stop, client_command
@@ -16,7 +16,13 @@ from openbot_cli.commands.sign_in import Browser
 
 SignsIn = Annotated[bool, typer.Option("--sign-in/--no-sign-in", help="Sign in now, if the App needs it.")]
 
-_HEADER_FORM = "--header 'Name: value'"
+
+class AlreadyConnected(Stop):
+    def __init__(self, connection: Connection) -> None:
+        # Someone whose sign-in broke off runs `connect` again, and needs the step that is left.
+        state = availability.obstacle(connection) or "It is ready."
+        found = terminal.one_line(f"You have this App already, as {connection.name}. {state}")
+        super().__init__(f"{found}\nTo connect a second account, use --another-account.")
 
 
 @client_command
@@ -32,35 +38,28 @@ def connect(
     manual: Annotated[
         bool, typer.Option("--manual", help="The address is an MCP server with no Card.")
     ] = False,
-    headers: Annotated[
-        list[str] | None,
-        typer.Option("--header", "-H", metavar="'NAME: VALUE'", help="A secret header. Implies --manual."),
-    ] = None,
+    headers: review.Headers = None,
     transport: Annotated[Transport, typer.Option(help="For a manual connection.")] = "streamable-http",
     signs_in: SignsIn = True,
     browser: Browser = True,
     yes: review.Yes = False,
 ) -> None:
-    """Find an App, review it, give the values that it needs, sign in, and check that it works."""
+    """Find an App, review it, give the values that it needs, sign in, and check that it works.
+
+    A --header implies --manual.
+    """
     cli.require_person()
-    given_values = review.pairs(values, "=", "--value KEY=VALUE")
-    given_headers = review.pairs(headers, ":", _HEADER_FORM)
+    given_values = review.pairs(values, "=", review.VALUE_FORM)
+    given_headers = review.pairs(headers, ":", review.HEADER_FORM)
     if values and (manual or headers):
-        raise Stop(f"A manual connection takes {_HEADER_FORM}, not --value.", Exit.USAGE)
+        raise Stop(f"A manual connection takes {review.HEADER_FORM}, not --value.", Exit.USAGE)
     draft = None if manual or headers else _discover(cli, address)
     if draft is None:
         connection = _add_manual(cli, address, name, given_headers, transport, yes=yes)
     else:
-        try:
-            connection = add_from_draft(
-                cli, draft, name, given_values, endpoint, another_account=another_account, yes=yes
-            )
-        except ConnectionConflict as error:
-            if error.reason != "AlreadyAdded":
-                raise
-            raise Stop(
-                "You have connected this App already. To add it again, use --another-account."
-            ) from None
+        connection = add_from_draft(
+            cli, draft, name, given_values, endpoint, another_account=another_account, yes=yes
+        )
     availability.report(cli, availability.made_ready(cli, connection, signs_in=signs_in, browser=browser))
 
 
@@ -76,6 +75,10 @@ def add_from_draft(
 ) -> Connection:
     candidate = review.choose_candidate(draft.discovery.candidates)
     endpoint = review.choose_endpoint(candidate, endpoint_index)
+    source = CardSource(card_url=candidate.card_url, remote_index=endpoint.index)
+    for each in () if another_account else cli.hub.connections.list():
+        if each.source == source:
+            raise AlreadyConnected(each)
     review.present(candidate, endpoint)
     cli.confirm("Connect this App?", always=not yes)
     return cli.hub.connections.create(
@@ -108,7 +111,7 @@ def _discover(cli: Cli, address: str) -> ConnectionDraft | None:
 def _add_manual(
     cli: Cli, address: str, name: str | None, headers: dict[str, str], transport: Transport, *, yes: bool
 ) -> Connection:
-    url = address.strip() if "://" in address else f"https://{address.strip()}"
+    url = address.strip()
     terminal.say(terminal.details(endpoint=f"{url} ({transport})", headers=", ".join(headers)))
     cli.confirm("Connect this MCP server?", always=not yes)
     if terminal.has_person() and not (headers or yes):
@@ -120,6 +123,6 @@ def _add_manual(
 
 def _host(url: str) -> str:
     try:
-        return httpx.URL(url).host or "MCP server"
+        return httpx.URL(url if "://" in url else f"//{url}").host or "MCP server"
     except httpx.InvalidURL as error:
         raise Stop(f"That is not a web address: {error}", Exit.USAGE) from None

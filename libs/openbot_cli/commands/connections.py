@@ -6,8 +6,9 @@ import typer
 
 from openbot.models.connections import CardSource, Connection
 from openbot_cli import terminal
-from openbot_cli.client import Cli, Stop, client_command, group, require_completed
+from openbot_cli.client import Cli, client_command, group, require_completed
 from openbot_cli.commands import availability, review
+from openbot_cli.commands.revalidate import revalidate
 from openbot_cli.commands.sign_in import Browser, sign_in
 
 Which = Annotated[str, typer.Argument(metavar="CONNECTION", help="Its name or id.")]
@@ -25,6 +26,7 @@ def listing(cli: Cli) -> None:
 
 
 app = group(listing)
+app.command("review")(revalidate)
 
 
 @app.command()
@@ -101,41 +103,6 @@ def enable(cli: Cli, which: Which) -> None:
 def disable(cli: Cli, which: Which) -> None:
     """Keep a connection, but hide it from agents."""
     _update(cli, cli.connection(which), "Turned off", enabled=False)
-
-
-@app.command("review")
-@client_command
-def revalidate(
-    cli: Cli,
-    which: Which,
-    values: review.Values = None,
-    endpoint: review.EndpointIndex = None,
-    browser: Browser = True,
-    yes: review.Yes = False,
-) -> None:
-    """Review an App that has changed, or give it new values."""
-    cli.require_person()
-    given = review.pairs(values, "=", "--value KEY=VALUE")
-    connection = cli.connection(which)
-    if not isinstance(connection.source, CardSource):
-        raise Stop("A manual connection has no Card to review. Remove it, and connect it again.")
-    with terminal.progress("Reading the App's Card"):
-        draft = cli.hub.drafts.create(connection.source.card_url)
-    candidate = review.choose_candidate(draft.discovery.candidates)
-    chosen = review.choose_endpoint(candidate, endpoint)
-    review.present(candidate, chosen)
-    cli.confirm(f"Its endpoint was {connection.url}. Accept the App as it is now?", always=not yes)
-    pending = cli.hub.connections.revalidate(
-        connection.id,
-        revision=connection.revision,
-        draft_id=draft.id,
-        remote_index=chosen.index,
-        values=review.collect_values(chosen, given, connection.values),
-        confirmed=True,
-    )
-    with terminal.progress("Saving"):
-        require_completed(pending.wait().execution, "The review")
-    availability.report(cli, availability.made_ready(cli, connection, signs_in=True, browser=browser))
 
 
 @app.command()

@@ -9,11 +9,18 @@ from openbot.models.drafts import AppEndpoint, Candidate, Requirement
 from openbot_cli import terminal
 from openbot_cli.client import Exit, Stop
 
+VALUE_FORM = "--value KEY=VALUE"
+HEADER_FORM = "--header 'Name: value'"
+
 Values = Annotated[
     list[str] | None,
     typer.Option(
         "--value", metavar="KEY=VALUE", help="A value that the App needs. On a terminal, it is asked for."
     ),
+]
+Headers = Annotated[
+    list[str] | None,
+    typer.Option("--header", "-H", metavar="'NAME: VALUE'", help="A secret header of a server with no Card."),
 ]
 EndpointIndex = Annotated[
     int | None, typer.Option("--endpoint", min=0, help="The endpoint's index, if the Card has several.")

@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 from pydantic import ValidationError
 
-from openbot.errors import ConnectionConflict, OpenBotError
+from openbot.errors import OpenBotError
 from openbot.errors.base import error_from_json
 from openbot.models.connections import Connection
 from openbot.models.drafts import AppsFile, ImportedApp
 from openbot_cli import terminal
 from openbot_cli.client import Cli, Exit, Stop, client_command, explain
 from openbot_cli.commands import availability, review
-from openbot_cli.commands.connect import SignsIn, add_from_draft
+from openbot_cli.commands.connect import AlreadyConnected, SignsIn, add_from_draft
 from openbot_cli.commands.sign_in import Browser
 
 
@@ -91,8 +91,6 @@ def _add(cli: Cli, app: ImportedApp, *, yes: bool) -> Connection | None:
     endpoint = app.draft.imported.remote_index if app.draft.imported else None
     try:
         return add_from_draft(cli, app.draft, app.name, {}, endpoint, another_account=False, yes=yes)
-    except ConnectionConflict as error:
-        if error.reason != "AlreadyAdded":
-            raise
+    except AlreadyConnected:
         terminal.say(f"{terminal.one_line(app.name)} is connected already.")
         return None

@@ -1,0 +1,89 @@
+"""`openbot connections review`."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+import typer
+
+from openbot.client.modes import Sync
+from openbot.client.pending import Pending
+from openbot.models.connections import CardSource, Connection, ConnectionExecution
+from openbot_cli import terminal
+from openbot_cli.client import Cli, Exit, Stop, client_command, require_completed
+from openbot_cli.commands import availability, review
+from openbot_cli.commands.sign_in import Browser
+
+_Change = Pending[Sync, ConnectionExecution]
+
+
+@client_command
+def revalidate(
+    cli: Cli,
+    which: Annotated[str, typer.Argument(metavar="CONNECTION", help="Its name or id.")],
+    values: review.Values = None,
+    endpoint: review.EndpointIndex = None,
+    headers: review.Headers = None,
+    browser: Browser = True,
+    yes: review.Yes = False,
+) -> None:
+    """Review an App that has changed, or give it new values or headers."""
+    cli.require_person()
+    connection = cli.connection(which)
+    if isinstance(connection.source, CardSource):
+        if headers:
+            raise Stop(f"An App with a Card takes {review.VALUE_FORM}, not --header.", Exit.USAGE)
+        given = review.pairs(values, "=", review.VALUE_FORM)
+        change = _from_card(cli, connection, connection.source, given, endpoint, yes=yes)
+    elif values or endpoint is not None:
+        raise Stop(f"A manual connection takes only {review.HEADER_FORM}.", Exit.USAGE)
+    else:
+        change = _manual(cli, connection, review.pairs(headers, ":", review.HEADER_FORM), yes=yes)
+    with terminal.progress("Saving"):
+        require_completed(change.wait().execution, "The review")
+    availability.report(cli, availability.made_ready(cli, connection, signs_in=True, browser=browser))
+
+
+def _from_card(
+    cli: Cli,
+    connection: Connection,
+    source: CardSource,
+    given: Mapping[str, str],
+    index: int | None,
+    *,
+    yes: bool,
+) -> _Change:
+    with terminal.progress("Reading the App's Card"):
+        draft = cli.hub.drafts.create(source.card_url)
+    candidate = review.choose_candidate(draft.discovery.candidates)
+    if index is None and len(candidate.endpoints) > 1 and not terminal.has_person():
+        # New values must not move a connection to the Card's first endpoint.
+        index = source.remote_index
+    endpoint = review.choose_endpoint(candidate, index)
+    review.present(candidate, endpoint)
+    cli.confirm(f"Its endpoint was {connection.url}. Accept the App as it is now?", always=not yes)
+    return cli.hub.connections.revalidate(
+        connection.id,
+        revision=connection.revision,
+        draft_id=draft.id,
+        remote_index=endpoint.index,
+        values=review.collect_values(endpoint, given, connection.values),
+        confirmed=True,
+    )
+
+
+def _manual(cli: Cli, connection: Connection, given: Mapping[str, str], *, yes: bool) -> _Change:
+    """A saved header keeps its value unless it is given again, in any case."""
+    cli.confirm(f"Accept the MCP server at {connection.url} as it is now?", always=not yes)
+    asks = terminal.has_person() and not (given or yes)
+    headers: dict[str, str | None] = dict(given)
+    for name in (key.removeprefix("header:") for key in connection.secret_keys):
+        if name.lower() not in map(str.lower, given):
+            headers[name] = (asks and terminal.ask(f"{name} (Enter to keep it)", secret=True)) or None
+    return cli.hub.connections.update_manual(
+        connection.id,
+        revision=connection.revision,
+        name=connection.name,
+        url=connection.url,
+        transport=connection.transport,
+        headers=headers,
+    )
