@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
+from openbot import errors
 from openbot_cli import sample_app
 from openbot_cli.cluster.programs import Program, free_port
 from tests.support.mock_app import MockApp
@@ -82,3 +83,10 @@ def test_a_pages_python_blocks_run_in_order(page, user, monkeypatch, capsys):
     with sample_app.running() as origin:
         exec(APP_ADDRESS.sub(origin, "\n".join(blocks)), {"__name__": "__main__"})
     assert "Lunch" in capsys.readouterr().out
+
+
+def test_the_sdks_page_names_every_error():
+    page = (ROOT / "docs/sdk.md").read_text()
+    kinds = [each for each in vars(errors).values() if isinstance(each, type) and issubclass(each, Exception)]
+    missing = [each for each in kinds if f"`{each.__name__}`" not in page]
+    assert [each for each in missing if not issubclass(each, errors.NotFound)] == []

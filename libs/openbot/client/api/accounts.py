@@ -12,6 +12,8 @@ from openbot.models.settings import AppReadRule, CodeMode, OrganizationSettings,
 
 
 class Tokens(Resource[M]):
+    """The caller's own tokens."""
+
     @method
     async def create(
         self, name: str, *, access: Access = "agent", expires_in_days: float | None = None
@@ -22,10 +24,12 @@ class Tokens(Resource[M]):
 
     @iterator
     def list(self) -> AsyncGenerator[Token]:
+        """Without their secrets."""
         return self._session.items(route("GET /v1/user/tokens"), Token)
 
     @method
     async def delete(self, token_id: str) -> None:
+        """Ends the token at once, with the sessions that it opened."""
         await self._session.delete(route("DELETE /v1/user/tokens/{}", token_id))
 
 
@@ -50,15 +54,18 @@ class Users(Resource[M]):
 
     @iterator
     def list(self) -> AsyncGenerator[User]:
+        """Every organization's users."""
         return self._session.items(route("GET /v1/platform/users"), User)
 
     @method
     async def disable(self, user_id: str) -> User:
+        """Takes the user's access away at once, and keeps their data."""
         call = route("POST /v1/platform/users/{}/disable", user_id)
         return await self._session.fetch(call.safe_to_repeat(), User)
 
     @method
     async def enable(self, user_id: str) -> User:
+        """Lets a disabled user in again."""
         call = route("POST /v1/platform/users/{}/enable", user_id)
         return await self._session.fetch(call.safe_to_repeat(), User)
 
@@ -71,14 +78,18 @@ class Users(Resource[M]):
         access: Access = "full",
         expires_in_days: float | None = None,
     ) -> CreatedToken:
+        """Makes a token for the user. Its secret is shown only here."""
         call = route("POST /v1/platform/users/{}/tokens", user_id)
         call = call.body(name=name, access=access, expires_in_days=expires_in_days)
         return await self._session.fetch(call, CreatedToken)
 
 
 class Organization(Resource[M]):
+    """The settings of the caller's organization."""
+
     @method
     async def settings(self) -> OrganizationSettings:
+        """The tools that count as reads, and so need no approval."""
         return await self._session.fetch(route("GET /v1/organization/settings"), OrganizationSettings)
 
     @method
@@ -93,6 +104,7 @@ class Platform(Resource[M]):
 
     @method
     async def settings(self) -> PlatformSettings:
+        """Blocked Apps, Code Mode and OAuth clients. A client's secret is never read back."""
         return await self._session.fetch(route("GET /v1/platform/settings"), PlatformSettings)
 
     @method

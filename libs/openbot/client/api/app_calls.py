@@ -14,6 +14,8 @@ _OPERATION = "GET /v1/app-operations/{}"
 
 
 class AppCalls(Resource[M]):
+    """The record of each call to an App, and the answers to its questions."""
+
     @iterator
     def list(
         self,
@@ -27,10 +29,12 @@ class AppCalls(Resource[M]):
 
     @iterator
     def in_chat(self, chat_id: str) -> AsyncGenerator[AppOperation]:
+        """The calls of one Chat."""
         return self._session.items(route("GET /v1/chats/{}/app-operations", chat_id), AppOperation)
 
     @method
     async def get(self, operation_id: str) -> AppOperation:
+        """The call as it is now, with the App's whole result or its open question."""
         return await self._session.fetch(route(_OPERATION, operation_id), AppOperation)
 
     @method

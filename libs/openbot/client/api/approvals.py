@@ -11,12 +11,16 @@ from openbot.models.executions import Execution
 
 
 class Requests(Resource[M]):
+    """Calls that wait for a person. Answering one needs a `full` token."""
+
     @iterator
     def list(self, status: RequestStatus | None = None) -> AsyncGenerator[ApprovalRequest]:
+        """Pass "pending" for those that still wait."""
         return self._session.items(route("GET /v1/requests").query(status=status), ApprovalRequest)
 
     @method
     async def get(self, request_id: str) -> ApprovalRequest:
+        """With the exact arguments that an approval would send."""
         return await self._session.fetch(route("GET /v1/requests/{}", request_id), ApprovalRequest)
 
     @method
@@ -52,16 +56,22 @@ class Requests(Resource[M]):
 
 
 class Grants(Resource[M]):
+    """Lasting answers, each for one tool of one connection."""
+
     @iterator
     def list(self) -> AsyncGenerator[Grant]:
+        """Allows and denies, including those that have lapsed."""
         return self._session.items(route("GET /v1/grants"), Grant)
 
     @method
     async def delete(self, grant_id: str) -> None:
+        """Takes the Grant back at once."""
         await self._session.delete(route("DELETE /v1/grants/{}", grant_id))
 
 
 class Rules(Resource[M]):
+    """Answers given in advance, for the calls that match a pattern."""
+
     @method
     async def create(
         self, connection_id: str, tool: str, *, effect: Effect, arguments: JsonObject | None = None
@@ -73,8 +83,10 @@ class Rules(Resource[M]):
 
     @iterator
     def list(self) -> AsyncGenerator[Rule]:
+        """The Rules of all the caller's connections."""
         return self._session.items(route("GET /v1/rules"), Rule)
 
     @method
     async def delete(self, rule_id: str) -> None:
+        """Takes the Rule back at once."""
         await self._session.delete(route("DELETE /v1/rules/{}", rule_id))

@@ -7,6 +7,8 @@ from openbot.models.drafts import AppsFile, ConnectionDraft, Discovery, Imported
 
 
 class Apps(Resource[M]):
+    """Discovery, export and import."""
+
     @method
     async def discover(self, address: str) -> Discovery:
         """What a domain, a page, a Catalog link or a Card link leads to. Nothing is saved."""
@@ -26,6 +28,8 @@ class Apps(Resource[M]):
 
 
 class Drafts(Resource[M]):
+    """Saved discoveries, from which connections are made."""
+
     @method
     async def create(self, address: str) -> ConnectionDraft:
         """Discovers an App, and keeps the result for 24 hours so that the user can review it."""
@@ -35,8 +39,10 @@ class Drafts(Resource[M]):
 
     @method
     async def get(self, draft_id: str) -> ConnectionDraft:
+        """The discovery as it was saved."""
         return await self._session.fetch(route("GET /v1/connection-drafts/{}", draft_id), ConnectionDraft)
 
     @method
     async def delete(self, draft_id: str) -> None:
+        """Discards a draft before it expires."""
         await self._session.delete(route("DELETE /v1/connection-drafts/{}", draft_id))

@@ -14,6 +14,8 @@ _RESET = "GET /v1/app-experience/resets/{}"
 
 
 class AppAuthorizations(Resource[M]):
+    """A connection's OAuth sign-in, and the commands that end it."""
+
     @method
     async def begin(
         self,
@@ -49,6 +51,7 @@ class AppAuthorizations(Resource[M]):
     async def refresh(
         self, connection_id: str, *, command_key: str | None = None
     ) -> Pending[M, AuthorizationAction]:
+        """Renews the sign-in now, with no new scopes. The hub also does so by itself."""
         return await self._submit(
             route("POST /v1/connections/{}/refresh", connection_id).command(command_key)
         )
@@ -81,6 +84,7 @@ class AppAuthorizations(Resource[M]):
 
     @method
     async def get_reset(self, execution_id: str) -> Reset:
+        """The state of an earlier reset, and of each connection's removal."""
         return await self._session.fetch(route(_RESET, execution_id), Reset)
 
     @method

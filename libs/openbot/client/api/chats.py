@@ -12,8 +12,11 @@ from openbot.models.executions import Execution
 
 
 class Chats(Resource[M]):
+    """Every tool call belongs to a Chat, whichever model makes it."""
+
     @method
     async def create(self, title: str | None = None) -> Chat:
+        """Makes an empty Chat."""
         return await self._session.fetch(route("POST /v1/chats").body(title=title), Chat)
 
     @iterator
@@ -23,10 +26,12 @@ class Chats(Resource[M]):
 
     @method
     async def get(self, chat_id: str) -> Chat:
+        """The Chat itself. `items` gives what was said in it."""
         return await self._session.fetch(route("GET /v1/chats/{}", chat_id), Chat)
 
     @method
     async def delete(self, chat_id: str) -> None:
+        """Deletes the Chat, with its items and the record of its calls."""
         await self._session.delete(route("DELETE /v1/chats/{}", chat_id))
 
     @iterator
@@ -47,6 +52,8 @@ class Chats(Resource[M]):
 
 
 class CodeRuns(Resource[M]):
+    """Code Mode's programs."""
+
     @iterator
     def list(self, chat_id: str) -> AsyncGenerator[CodeRun]:
         """The programs that a model ran in the Chat."""
@@ -54,4 +61,5 @@ class CodeRuns(Resource[M]):
 
     @method
     async def get(self, code_run_id: str) -> CodeRun:
+        """A program, with the calls that it made."""
         return await self._session.fetch(route("GET /v1/code-runs/{}", code_run_id), CodeRun)

@@ -16,12 +16,16 @@ _RESULT = "GET /v1/connections/{}/executions/{}"
 
 
 class Connections(Resource[M]):
+    """The user's Apps. `app_authorizations` signs in to them and removes them."""
+
     @iterator
     def list(self) -> AsyncGenerator[Connection]:
+        """Oldest first."""
         return self._session.items(route("GET /v1/connections"), Connection)
 
     @method
     async def get(self, connection_id: str) -> Connection:
+        """Its `availability` says whether agents can use it."""
         return await self._session.fetch(route("GET /v1/connections/{}", connection_id), Connection)
 
     @method

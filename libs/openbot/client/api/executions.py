@@ -9,6 +9,8 @@ from openbot.models.executions import Answer, EventLog, Execution, ExecutionEven
 
 
 class Executions(Resource[M]):
+    """The durable work behind every command and call."""
+
     @iterator
     def list(self, status: ExecutionStatus | None = None) -> AsyncGenerator[Execution]:
         """The caller's executions, newest first."""
@@ -16,6 +18,7 @@ class Executions(Resource[M]):
 
     @method
     async def get(self, execution_id: str) -> Execution:
+        """The execution as it is now."""
         return await self._session.fetch(read_execution(execution_id), Execution)
 
     @method
@@ -38,6 +41,7 @@ class Executions(Resource[M]):
 
     @method
     async def cancel(self, execution_id: str, *, command_key: str | None = None) -> Pending[M, Execution]:
+        """Stops the work. A write that was sent already becomes `outcome_unknown`."""
         call = route("POST /v1/executions/{}/cancel", execution_id).command(command_key)
         return await submit(self._session, call, Execution)
 

@@ -12,6 +12,7 @@ class Index(Resource[M]):
 
     @method
     async def sources(self) -> list[IndexSource]:
+        """The indexes that a search covers."""
         return await self._session.fetch(route("GET /v1/app-index/sources"), list[IndexSource])
 
     @method
@@ -36,6 +37,7 @@ class Index(Resource[M]):
 
     @method
     async def get(self, card_url: str, *, source: str | None = None) -> IndexedApp:
+        """One App, with the evidence for its listing."""
         call = route("GET /v1/app-index/app").query(card_url=card_url, source=source)
         return await self._session.fetch(call, IndexedApp)
 

@@ -17,6 +17,8 @@ from openbot.models.tools import ToolCallState, ToolList
 
 
 class Tools(Resource[M]):
+    """Lists and calls a Chat's tools, plainly or in a model API's format."""
+
     @method
     async def list(self, chat_id: str, query: str | None = None) -> ToolList:
         """Every tool that a model may use in the Chat. `query` ranks them."""

@@ -10,6 +10,8 @@ from openbot.models.views import AppView, ViewActionMethod, ViewListMethod
 
 
 class AppViews(Resource[M]):
+    """The server's half of a view. The browser host, /views/host.js, is the other."""
+
     @method
     async def open(self, operation_id: str, *, chat_id: str, item_id: str) -> AppView:
         """The view of a completed call. Never run its HTML with your own origin."""
@@ -18,6 +20,7 @@ class AppViews(Resource[M]):
 
     @method
     async def read(self, view_id: str, mcp_method: ViewListMethod) -> JsonObject:
+        """The MCP result of one of the view's lists."""
         call = route("POST /v1/app-views/{}/read", view_id).body(method=mcp_method)
         return await self._session.fetch(call.safe_to_repeat(), JsonObject)
 
@@ -56,4 +59,5 @@ class AppViews(Resource[M]):
 
     @method
     async def close(self, view_id: str) -> None:
+        """Ends access to the view. Actions that were accepted go on."""
         await self._session.delete(route("DELETE /v1/app-views/{}", view_id))
