@@ -4,7 +4,7 @@ import pytest
 from yarl import URL
 
 from tests.sessions.browsers import browser, cookies_set
-from tests.sessions.provider import oidc_provider
+from tests.sessions.provider import OpenIDCode, oidc_provider
 from tests.support.hub import Hub
 from tests.support.users import key
 
@@ -20,7 +20,7 @@ SESSION = "__Host-openbot_session"
 
 @pytest.fixture(scope="module")
 def provider():
-    with oidc_provider() as client:
+    with oidc_provider("client_secret_basic", "client_secret_post") as client:
         yield client
 
 
@@ -100,6 +100,12 @@ def test_a_listed_domains_people_join_as_members(visit):
     assert (grace["name"], grace["organization"], grace["role"]) == ("Grace", "Acme", "member")
     assert (guest["name"], guest["organization"]) == ("guest@guests.example", "guests.example")
     assert visit().consent("grace@staff.example").me()["user"] == grace
+
+
+def test_an_address_that_the_id_token_lacks_is_asked_for(visit, monkeypatch):
+    monkeypatch.setattr(OpenIDCode, "generate_user_info", lambda _, user, scope: {"sub": user.sub})
+
+    assert visit().consent("terse@staff.example").me()["user"]["email"] == "terse@staff.example"
 
 
 @pytest.mark.parametrize("email", ["a@other.example", "a@sub.staff.example", "a@notstaff.example"])

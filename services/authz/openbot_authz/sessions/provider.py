@@ -50,7 +50,12 @@ class Provider:
         async with self._asking():
             metadata = await self._app.load_server_metadata()
             offered = metadata.get("token_endpoint_auth_methods_supported", [])
-            if self._app.client_secret and "client_secret_post" in offered:
+            # Basic is what a client is registered for by default, and strict providers then take nothing else.
+            if (
+                self._app.client_secret
+                and "client_secret_post" in offered
+                and "client_secret_basic" not in offered
+            ):
                 self._app.client_kwargs["token_endpoint_auth_method"] = "client_secret_post"
             token = await self._app.fetch_access_token(
                 redirect_uri, code=code, code_verifier=attempt.code_verifier
