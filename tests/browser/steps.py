@@ -1,5 +1,6 @@
 """What a person does in the console."""
 
+import re
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -19,7 +20,8 @@ def follow(scope, name):
 
 
 def see(scope, text):
-    expect(scope.get_by_text(text).first).to_be_visible()
+    # A plain string ignores case, and "Ready" would then be found in "once the App is ready".
+    expect(scope.get_by_text(re.compile(re.escape(text))).first).to_be_visible()
 
 
 def dialog(page):

@@ -16,8 +16,11 @@ pytestmark = pytest.mark.one_process_only
 def test_requests_arrive_live_and_show_exactly_what_would_be_sent(page, user, app):
     connect(user, app)
     chat = new_chat(user)
-    page.goto("/inbox")
-    see(page, "Nothing needs you")
+    # The first tab holds the stream of events for both.
+    first_tab = page.context.new_page()
+    for tab in (first_tab, page):
+        tab.goto("/inbox")
+        see(tab, "Nothing needs you")
 
     arguments = {"account": 2**63 + 1, "file": "report\u202efdp.exe"}
     state = call(user, chat, "echo", {**arguments, "openbot_reason": "To pay the invoice"})
@@ -26,6 +29,8 @@ def test_requests_arrive_live_and_show_exactly_what_would_be_sent(page, user, ap
     for text in ("To pay the invoice", str(2**63 + 1), "reportU+202Efdp.exe"):
         expect(card).to_contain_text(text)
     expect(page).to_have_title("(1) Inbox · OpenBot Apps")
+    expect(first_tab).to_have_title("(1) Inbox · OpenBot Apps")
+    first_tab.close()
     card.get_by_label("What the answer covers").select_option("lifetime")
     press(card, "Allow")
     see(page, "Nothing needs you")
@@ -37,7 +42,8 @@ def test_requests_arrive_live_and_show_exactly_what_would_be_sent(page, user, ap
 def test_an_approval_link_opens_after_signing_in_and_works_by_keyboard(hub, user, app, open_page):
     connect(user, app)
     state = call(user, new_chat(user), "echo")
-    page = open_page(hub.anonymous, viewport={"width": 360, "height": 700})
+    page = open_page(hub.anonymous)
+    page.set_viewport_size({"width": 360, "height": 700})
     page.goto(f"/?request={state['requestId']}")
     page.get_by_label("Full access token").fill(user.token)
     page.keyboard.press("Enter")

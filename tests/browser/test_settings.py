@@ -11,7 +11,8 @@ from tests.support.users import User
 pytestmark = pytest.mark.one_process_only
 
 
-def test_a_member_makes_a_token_with_its_snippet_and_revokes_it(hub, open_page):
+def test_a_member_makes_a_token_with_its_snippet_and_revokes_it(equipped_hub, open_page):
+    hub = equipped_hub
     page = open_page(hub.new_user())
     page.goto("/settings")
     press(page, "New token")

@@ -21,8 +21,7 @@ async function openSession({ token }) {
   const secret = token.trim().replace(/^Bearer\s+/i, "");
   if (!/^[!-~]+$/.test(secret)) throw new Error("That is not a token. Paste the token alone.");
   await request("POST", "/auth/session", undefined, { headers: { Authorization: `Bearer ${secret}` } });
-  if (location.search.includes("refused=")) location.replace("/");
-  else location.reload();
+  location.reload();
 }
 
 export async function signInPage() {
@@ -30,7 +29,9 @@ export async function signInPage() {
   const query = new URLSearchParams(location.search);
   const refusal = REFUSALS.get(query.get("refused"));
   const errorId = /^[\da-f-]{36}$/.exec(query.get("errorId"))?.[0];
-  const returnTo = refusal ? "/" : location.pathname + location.search;
+  // A refusal comes back to the start page. The link that led here must still open after the next try.
+  if (query.has("refused")) history.replaceState(null, "", location.origin + (sessionStorage.returnTo ?? "/"));
+  const returnTo = (sessionStorage.returnTo = location.pathname + location.search);
   const token = secretInput("token", {
     required: true,
     autocomplete: "current-password",

@@ -4,7 +4,8 @@ import { get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { onChange } from "../core/live.js";
 import { appName, loadConnections } from "../inbox/attention.js";
-import { avatar, empty, heading, link, pagedList, row, when } from "../parts/layout.js";
+import { avatar, empty, heading, link, row, when } from "../parts/layout.js";
+import { pagedList } from "../parts/paged-list.js";
 import { statusBadge } from "./status.js";
 
 const PAGE_SIZE = 30;

@@ -23,7 +23,24 @@ const STEPS = {
   Waiting: ({ waitingFor }) => WAITS[waitingFor] ?? "Waiting",
   Progress: ({ progress, total, message }) => [message ?? "Progress", ` (${progress}${total ? ` of ${total}` : ""})`],
   Decided: ({ answer }) => `You decided: ${DECISIONS[answer]}`,
-  Failed: ({ failure }) => inWords(failure.category),
+};
+const FAILURES = {
+  CallChanged: "The App, its sign-in or the tool changed while this call waited, so it was not sent.",
+  ConnectionUnavailable: "The App was off or not ready, so this call was not sent.",
+  ConnectionNotFound: "The App was removed, so this call was not sent.",
+  AppRestricted: "This hub blocks the App, so this call was not sent.",
+  Forbidden: "The token or session that made this call ended while it waited, so it was not sent.",
+  AppUnreachable: "The App could not be reached, so this call did not run.",
+  AppRefused: "The App refused this call, and did not run it.",
+  AuthorizationRequired: "The App needs you to sign in, and did not run this call.",
+  AppError: "The App answered with an error.",
+  ReplyLost: "No reply came. The tool counts as a read, so it is safe to call again.",
+};
+// What a person chose is no fault, and has no cause to look up.
+const CHOICES = {
+  Denied: "This call was denied, so it was not sent.",
+  Declined: "You did not open the App's link, so the call ended.",
+  DecidedFailed: "You marked this call as failed. The App's reply was lost.",
 };
 
 function step({ at, body }) {
@@ -34,11 +51,10 @@ function step({ at, body }) {
 function outcome({ status, result, failure }) {
   if (result?._tag === "Completed") return section("Result", {}, h("div.card", resultOf(result.value)));
   if (status === "completed") return notice("good", "You marked this call as done. The App's reply was lost.");
-  if (failure?.category === "Denied") return notice("plain", "This call was denied, so it was not sent.");
-  return (
-    status === "failed" &&
-    problem({ message: `The call failed: ${inWords(failure.category).toLowerCase()}.`, ...failure })
-  );
+  if (status !== "failed") return null;
+  const { category, errorId } = failure;
+  if (CHOICES[category]) return notice("plain", CHOICES[category]);
+  return problem({ message: FAILURES[category] ?? `The call failed: ${inWords(category).toLowerCase()}.`, errorId });
 }
 
 export async function operationPage({ params, signal }) {

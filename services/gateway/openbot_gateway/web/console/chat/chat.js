@@ -52,6 +52,11 @@ function itemElement(item) {
   return null;
 }
 
+function ending({ _tag, failure }) {
+  if (_tag === "Cancelled") return h("p.quiet", "You stopped the reply.");
+  return failure && problem({ message: `The reply failed: ${inWords(failure.category).toLowerCase()}.`, ...failure });
+}
+
 const toEnd = () => scrollTo(0, document.documentElement.scrollHeight);
 
 /** Follows the page's end as `content` grows, unless the person has scrolled back. */
@@ -81,12 +86,8 @@ export async function chatPage({ params, signal }) {
       const ended = LAST_EVENTS.includes(body._tag);
       // The text so far is now an item, or is void.
       if (ended || ["TextDiscarded", "ChildStarted"].includes(body._tag)) fill(streamed);
-      if (ended)
-        fill(
-          running,
-          body.failure &&
-            problem({ message: `The reply failed: ${inWords(body.failure.category).toLowerCase()}.`, ...body.failure }),
-        );
+      // The next Turn may have taken the line already.
+      if (ended && running.contains(stop)) fill(running, ending(body));
       refresh();
     });
   }

@@ -6,7 +6,8 @@ import { icon } from "../core/icons.js";
 import { go } from "../core/router.js";
 import { session } from "../core/session.js";
 import { form } from "../parts/forms.js";
-import { empty, heading, pagedList, row, section, when } from "../parts/layout.js";
+import { empty, heading, row, section, when } from "../parts/layout.js";
+import { pagedList } from "../parts/paged-list.js";
 
 /** Enter sends, and Shift+Enter starts a new line. */
 export function composer(send) {

@@ -1,6 +1,5 @@
 // The pieces that pages are laid out with.
 
-import { get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 
@@ -55,22 +54,6 @@ export const list = (rows, nothing) => h("div.list", rows.length ? rows : h("p.n
 export function row({ mark, title, href, detail, end }) {
   const name = href ? h("a.title", { href }, title) : h("div.title", title);
   return h("div.row", mark, h("div.grow", name, detail && h("div.detail", detail)), end && h("div.actions", end));
-}
-
-/** Rows from a paged route, with a button while there are more. */
-export async function pagedList(path, params, toRow, nothing) {
-  async function load(cursor) {
-    const page = await get(path, { ...params, cursor });
-    const more = h("button.more", "Show more");
-    more.onclick = () => {
-      more.disabled = true;
-      load(page.nextCursor)
-        .then((rows) => more.replaceWith(...rows))
-        .finally(() => (more.disabled = false));
-    };
-    return [...page.items.map(toRow), ...(page.nextCursor ? [more] : [])];
-  }
-  return list(await load(), nothing);
 }
 
 export const facts = (pairs) =>

@@ -7,7 +7,8 @@ import { reload } from "../core/router.js";
 import { pretty } from "../parts/data.js";
 import { confirmed, dialog, notice } from "../parts/feedback.js";
 import { action, copyable, field, form, input, select } from "../parts/forms.js";
-import { badge, pagedList, row, section, when } from "../parts/layout.js";
+import { badge, row, section, when } from "../parts/layout.js";
+import { pagedList } from "../parts/paged-list.js";
 
 const ACCESS = [
   ["agent", "Agent: uses tools, and cannot approve its own calls"],

@@ -7,7 +7,8 @@ import { reload } from "../core/router.js";
 import { session } from "../core/session.js";
 import { confirmed, dialog } from "../parts/feedback.js";
 import { action, field, form, input, select } from "../parts/forms.js";
-import { avatar, badge, pagedList, row, section } from "../parts/layout.js";
+import { avatar, badge, row, section } from "../parts/layout.js";
+import { pagedList } from "../parts/paged-list.js";
 import { showSecret } from "./tokens.js";
 
 const USERS = "/v1/platform/users";
