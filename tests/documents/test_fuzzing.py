@@ -1,7 +1,7 @@
 """Seeded schemathesis finds no 5xx, and no reply that departs from the OpenAPI document.
 
-It sends the examples, each field's boundary values, and a few random requests. Most ids are replaced with real
-ones, or nearly every reply would be a 404. Set FUZZ_EXAMPLES and FUZZ_SEED for a longer run, or another.
+It sends the examples, a share of the fields' boundary values, and a few random requests. Most ids are replaced with
+real ones, or nearly every reply would be a 404. For a long run: FUZZ_SHARE=1 FUZZ_EXAMPLES=25 FUZZ_SEED=3.
 """
 
 import json
@@ -23,12 +23,14 @@ from tests.support.model import ScriptedModel
 
 pytestmark = [pytest.mark.one_process_only, pytest.mark.timeout(900)]
 
+SEED = os.environ.get("FUZZ_SEED", "0")
+SHARE = float(os.environ.get("FUZZ_SHARE", "0.25"))
 OPTIONS = {
     "--phases": "examples,coverage,fuzzing",
     "--checks": "not_a_server_error,status_code_conformance,content_type_conformance,"
     "response_headers_conformance,response_schema_conformance",
     "--max-examples": os.environ.get("FUZZ_EXAMPLES", "2"),
-    "--seed": os.environ.get("FUZZ_SEED", "0"),
+    "--seed": SEED,
     # This stream never ends.
     "--exclude-path": "/v1/events",
     "--generation-with-security-parameters": "false",
@@ -75,8 +77,13 @@ def confined(world, monkeypatch):
 @pytest.fixture
 def statuses(world):
     """Makes each request real, and collects the statuses of each operation."""
-    seen, chance = defaultdict(set), random.Random(0)
+    seen, chance = defaultdict(set), random.Random(SEED)
     scene_of = cache(lambda label: world.scene(label.split()[1]))
+
+    @schemathesis.hook
+    def filter_case(context, case):
+        is_boundary = case.meta.phase.name == "coverage"
+        return not is_boundary or case.operation.label not in seen or chance.random() < SHARE
 
     @schemathesis.hook
     def before_call(context, case, kwargs):

@@ -7,11 +7,10 @@ import pytest
 
 from openbot.errors import HubUnreachable
 from tests.sdk.proxy import LossyProxy
-from tests.support.hub import Hub
-from tests.support.model import ScriptedModel
 from tests.support.provider import MockProvider
 from tests.support.sdk import client_of, connected, tool_named
 from tests.support.sign_in import proof_in, visit
+from tests.support.users import key
 
 pytestmark = pytest.mark.one_process_only
 
@@ -134,14 +133,12 @@ def test_a_views_action_and_message(lossy, sdk, app):
     assert sum("From the view" in item.text for item in sdk.chats.items(chat.id) if item.tag == "Notice") == 1
 
 
-def test_a_message_starts_one_turn():
-    with ScriptedModel() as model, Hub(env=model.env) as hub, LossyProxy(hub.url) as proxy:
-        script = model.script("Hello", "Hi there.")
-        with client_of(hub.admin) as sdk, client_of(hub.admin, proxy.url) as lossy:
-            chat = sdk.chats.create()
-            completed(lossy.chats.send(chat.id, "Hello"))
-            assert [item.text for item in sdk.chats.items(chat.id)] == ["Hello", "Hi there."]
-        assert len(script.requests) == 1
+def test_a_message_starts_one_turn(lossy, sdk, model):
+    script = model.script(cue := key(), "Hi there.")
+    chat = sdk.chats.create()
+    completed(lossy.chats.send(chat.id, cue))
+    assert [item.text for item in sdk.chats.items(chat.id)] == [cue, "Hi there."]
+    assert len(script.requests) == 1
 
 
 def test_a_write_with_no_key_is_not_sent_again(lossy, sdk):
