@@ -13,7 +13,7 @@ from typing import Any
 
 from yarl import URL
 
-from benchmarks.app import reply_text
+from benchmarks.app import padding
 from benchmarks.bench import Bench, median_ms, table
 from benchmarks.clients import Api, Rest
 from benchmarks.hub import Hub, connect, finish, start_hub
@@ -25,7 +25,7 @@ from openbot_cli import sample_app
 Work = Callable[[], Awaitable[None]]
 
 RUNS = 5
-PROCESS_RUNS = 3
+PROCESS_RUNS = 2
 RESULT_SIZES = (100, 500_000, 5_000_000)
 TOOL_COUNTS = (1, 500, 5000)
 
@@ -163,7 +163,7 @@ class _Jobs:
 
             async def work() -> None:
                 state = await sdk.tools.call(rest.chat, rest.tool, {"text": "Hello", "size": size})
-                _expect(state.content[0]["text"], reply_text("Hello", size))
+                _expect(state.content[0]["text"], "Hello" + padding(size))
 
             yield work
 
@@ -183,7 +183,7 @@ class _Jobs:
 
         async def work() -> None:
             printed = await _openbot(rest.api, "call", "echo", "text=Hello", f"size={size}")
-            _expect(printed.count("Quarterly"), reply_text("", size).count("Quarterly"))
+            _expect(printed.count("title"), padding(size).count("title"))
 
         yield work
 

@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 from tests.promises.floods import MIB, bomb, endless, nested
-from tests.support.calls import add_rule, call, new_chat, operation, tools
+from tests.support.calls import add_rule, call, new_chat, operation, text_of, tools
 from tests.support.connections import connect, reread, verified
 
 JSON, SSE = "application/json", "text/event-stream"
@@ -36,13 +36,13 @@ def discovery(user, address, status):
     return user.post("/v1/apps/discover", {"input": address}, status=status)
 
 
-def test_a_message_of_16_mib_is_kept_whole_and_one_byte_more_is_not_read(hub, user, app, chat):
+def test_a_message_of_16_mib_is_kept_whole_and_one_byte_more_is_not_read(user, app, chat):
     app.script_next("echo", partial(reply_of_size, 16 * MIB))
     (block,) = operation(user, call(user, chat, "echo"))["result"]["value"]["content"]
     assert len(block["text"]) > 16 * MIB - 200
 
     app.script_next("echo", partial(reply_of_size, 16 * MIB + 1))
-    assert "16 MiB" in cause_of(hub, user, call(user, chat, "echo"))
+    assert "16 MiB" in text_of(call(user, chat, "echo"))
 
 
 @pytest.mark.one_process_only

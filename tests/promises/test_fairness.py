@@ -104,7 +104,7 @@ def test_held_replies(hub, user, app, gate, sockets):
     assert user.get(path)["status"] == "completed"
 
 
-@pytest.mark.parametrize("path", ["/v1/chats"])
+@pytest.mark.parametrize("path", ["/v1/chats", "/mcp"])
 def test_bodies_that_are_still_arriving(hub, user, app, sockets, path):
     def large_request():
         return user.http.post("/v1/chats", content=b"{}".ljust(8 * MIB))

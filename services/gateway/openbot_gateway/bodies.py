@@ -16,7 +16,7 @@ _LONGEST_SECONDS = 120
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
-async def read_body(request: Request, grown: Callable[[int], object] = int) -> bytes:
+async def read_body(request: Request, grown: Callable[[int], object]) -> bytes:
     """Tells `grown` the size so far, as it grows. It may refuse the body by raising."""
     _check_size(int(request.headers.get("content-length", 0)))
     chunks: list[bytes] = []
