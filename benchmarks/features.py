@@ -120,9 +120,7 @@ class _Jobs:
         corpus = Corpus(apps)
         names = cycle(corpus.names)
         with start_hub(self.bench) as hub:
-            hub.programs[0].stop()
             load_sqlite(hub.folder / "data" / "index.sqlite3", corpus.rows(apps))
-            hub.programs[0].start()
 
             async def work() -> None:
                 name = next(names)
