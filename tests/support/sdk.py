@@ -10,7 +10,9 @@ from openbot import OpenBot
 @contextmanager
 def client_of(user, url=None, **options):
     # Without TLS there is no CA store to load, which would cost more than most tests do.
-    with OpenBot(url or user.url, user.token, http=httpx.Client(verify=False, trust_env=False), **options) as sdk:
+    with OpenBot(
+        url or user.url, user.token, http=httpx.Client(verify=False, trust_env=False), **options
+    ) as sdk:
         yield sdk
 
 
