@@ -1,5 +1,8 @@
 """How much of one process each user may hold at a time, so that nobody can take all of it."""
 
+import asyncio
+import gc
+
 from openbot.errors import RateLimited, Unavailable
 
 _MIB = 1 << 20
@@ -13,11 +16,6 @@ class Quota:
         self._refusal = refusal
         self._free = in_all
         self._held: dict[str, int] = {}
-
-    @classmethod
-    def of_bytes(cls, what: str) -> "Quota":
-        """A payload is in memory about five times over: as it came, parsed, as a message, sealed and sent."""
-        return cls(64 * _MIB, f"You have 64 MiB of {what}. Wait for one to end.", 256 * _MIB)
 
     def check(self, user_id: str, amount: int = 1) -> None:
         if self._held.get(user_id, 0) + amount > self._per_user:
@@ -36,3 +34,19 @@ class Quota:
         self._free += amount
         if left := self._held.pop(user_id) - amount:
             self._held[user_id] = left
+
+
+class PayloadQuota(Quota):
+    """In bytes. A payload is in memory about five times: as it came, parsed, as a message, sealed and sent."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(64 * _MIB, f"You have 64 MiB of {what}. Wait for one to end.", 256 * _MIB)
+        self._uncollected = 0
+
+    def give_back(self, user_id: str, amount: int = 1) -> None:
+        super().give_back(user_id, amount)
+        # Tracebacks keep payloads in cycles, and the collector goes by the number of objects, not their size.
+        self._uncollected += amount
+        if self._uncollected >= self._per_user:
+            self._uncollected = 0
+            asyncio.get_running_loop().call_soon(gc.collect)

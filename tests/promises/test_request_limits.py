@@ -106,3 +106,9 @@ def test_pages_and_waits_have_a_longest(user, app, chat, parameter, most):
     path = "/v1/executions" + (f"/{call(user, chat, 'echo')['executionId']}" if parameter == "wait" else "")
     user.get(path, **{parameter: most})
     assert str(most) in user.get(path, status=400, **{parameter: most + 1})["message"]
+
+
+@pytest.mark.one_process_only
+def test_refused_bodies_do_not_stay_in_memory(user):
+    body = json.dumps({"unknown": "x" * (8 * MIB - 100)})
+    assert {user.http.post(TOKENS, content=body).status_code for _ in range(64)} == {400}

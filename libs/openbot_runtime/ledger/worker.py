@@ -21,7 +21,7 @@ from openbot_runtime.ledger.book import Ledger
 from openbot_runtime.ledger.kinds import Cancelled, Fail, Handler, Outcome, Retry, Unknown, Wait
 from openbot_runtime.ledger.run import Interrupted, Run
 from openbot_runtime.ledger.tables import Execution
-from openbot_runtime.quotas import SMALL_PAYLOAD, Quota
+from openbot_runtime.quotas import SMALL_PAYLOAD, PayloadQuota
 from openbot_runtime.tasks import Tasks
 
 log = structlog.get_logger()
@@ -40,7 +40,7 @@ class Worker:
         self._ledger = ledger
         self._directory = directory
         self._per_user: Counter[str] = Counter()
-        self._payloads = Quota.of_bytes("arguments in running calls")
+        self._payloads = PayloadQuota("arguments in running calls")
         self._offered_again: set[str] = set()
         self._tasks = Tasks()
         self._stopping = False

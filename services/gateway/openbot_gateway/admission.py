@@ -6,11 +6,11 @@ from starlette.requests import Request
 
 from openbot_gateway.bodies import read_body
 from openbot_protos.common.v1.common_pb2 import Caller
-from openbot_runtime.quotas import SMALL_PAYLOAD, Quota
+from openbot_runtime.quotas import SMALL_PAYLOAD, PayloadQuota, Quota
 
 _MOST_REQUESTS = 1024
 _REQUESTS = Quota(_MOST_REQUESTS, f"You have {_MOST_REQUESTS} requests open. Wait for one to end.")
-_BODIES = Quota.of_bytes("requests open")
+_BODIES = PayloadQuota("requests open")
 
 
 class Admission:
