@@ -1,12 +1,14 @@
 """Pages whose cost is bounded, however large their items and however long the history."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 from sqlmodel import col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
+from openbot.errors import ChatNotFound
 from openbot_operations.tables.calls import ChatRow
 from openbot_runtime.database import Tx, newest_first
 
@@ -24,12 +26,14 @@ def fill_page(
     """Shows rows until the page is full, and gives the next page's cursor. `next_cursor` follows the last row."""
     items: list[Item] = []
     size = 0
-    for row in rows:
-        items.append(show(row))
-        size += items[-1].ByteSize()
-        if size >= FULL_PAGE_BYTES:
-            break
-    return items, cursor_of(rows[len(items) - 1]) if len(items) < len(rows) else next_cursor
+    for count, row in enumerate(rows, 1):
+        # Retention, or a Chat's erasure, may have taken its call since the row was read.
+        with suppress(ChatNotFound):
+            items.append(show(row))
+            size += items[-1].ByteSize()
+        if size >= FULL_PAGE_BYTES and count < len(rows):
+            return items, cursor_of(row)
+    return items, next_cursor
 
 
 def newest_in_living_chats(

@@ -6,7 +6,7 @@ from sqlalchemy import bindparam, exists, func, insert, literal_column, select
 from sqlmodel import col
 from sqlmodel import select as select_rows
 
-from openbot.errors import InvalidInput
+from openbot.errors import ChatNotFound, InvalidInput
 from openbot_operations.calls import ids
 from openbot_operations.calls.state import read_state, saved_call
 from openbot_operations.chats import store
@@ -118,7 +118,8 @@ class Items:
             item.MergeFromString(self._sealer.open(row.sealed_body, row.id))
             return item
         execution = self._ledger.get(tx, row.execution_id or "")
-        assert execution
+        if execution is None:
+            raise ChatNotFound(message="This call has been erased.")
         if row.form == "call":
             item.tool_call.CopyFrom(self._call(tx, execution))
         else:
