@@ -19,7 +19,7 @@ def finished(call: McpCall, *, is_modern: bool) -> Json:
         result["_meta"] = jsontext.loads(bytes(result["_meta"]))
         as_object(result["_meta"]).pop(SERVER_INFO_KEY, None)
     structured = result.get("structuredContent")
-    if not is_modern and structured is not None and memoryview(structured)[:1] != b"{":
+    if not is_modern and structured is not None and memoryview(structured)[0] != ord("{"):
         result["structuredContent"] = {"result": structured}
     return result
 
