@@ -4,10 +4,16 @@ import argparse
 
 import uvloop
 
-from benchmarks import race, scale
+from benchmarks import features, race, scale
 from benchmarks.bench import open_bench
 
-BENCHMARKS = {"calls": race.calls, "users": race.users, "lists": race.lists, "scale": scale.scale}
+BENCHMARKS = {
+    "calls": race.calls,
+    "users": race.users,
+    "lists": race.lists,
+    "scale": scale.scale,
+    "features": features.features,
+}
 
 
 async def main() -> None:

@@ -49,5 +49,9 @@ class Tasks:
 
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)
-        if not task.cancelled() and (error := task.exception()):
+        if task.cancelled() or not (error := task.exception()):
+            return
+        if isinstance(error, Unavailable):
+            log.warning("task dropped", reason=error.message)
+        else:
             log.error("task failed", **whereabouts(error))

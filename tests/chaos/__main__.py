@@ -28,6 +28,7 @@ print(
     f"{len(record.writes)} calls accepted and {record.ran.total()} writes run, in {time.monotonic() - started:.0f} s"
 )
 print("Outcomes:", dict(Counter(write.status for write in record.writes)))
+print("Failed as:", dict(Counter(write.failure for write in record.writes if write.status == "failed")))
 print("Unknown at some time:", sum(bool(write.unknowns) for write in record.writes))
 print("Retried by a decision:", sum(write.retries_decided for write in record.writes))
 print("Faults and changes:", dict(sorted(record.faults.items())))

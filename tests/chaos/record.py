@@ -14,6 +14,7 @@ class Write:
     retries_decided: int = 0
     # As the hub has them at the end. No status means that it knows no such execution.
     status: str | None = None
+    failure: str | None = None
     reply: str | None = None
     # For each unknown outcome: when the write was marked, and when the hub gave up on it.
     unknowns: list[tuple[int, int]] = field(default_factory=list)

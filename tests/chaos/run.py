@@ -81,6 +81,7 @@ def _read_hub(person, record):
     def read(write):
         execution = executions[write.execution_id]
         write.status, write.reply = execution["status"], str(results.get(write.execution_id))
+        write.failure = (execution["failure"] or {}).get("category")
         marked = None
         for event in person.get(f"/v1/executions/{write.execution_id}/events")["events"]:
             marked = event["at"] if event["body"]["_tag"] == "Sending" else marked

@@ -7,23 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from openbot_cli.cluster.programs import Program
-from tests.chaos.faults import SERVICES
 from tests.chaos.people import Crowd
 from tests.chaos.record import violations
 from tests.chaos.run import run, slow_echo
 from tests.support.calls import add_rule, approve, call, new_chat, tool_name
 from tests.support.connections import connect, remove
-from tests.support.hub import Hub
 from tests.support.mock_app import MockApp
 from tests.support.users import User, eventually, key
 
 pytestmark = [pytest.mark.cluster_only, pytest.mark.timeout(240)]
-
-
-@pytest.fixture(scope="module")
-def hub():
-    with Hub(cluster=True, replicas=dict.fromkeys(SERVICES, 2)) as hub:
-        yield hub
 
 
 def test_a_rolling_restart_under_load_fails_no_call(hub, user):

@@ -12,6 +12,8 @@ GrantScope = Literal["once", "chat", "lifetime"]
 
 
 class ApprovalRequest(Model):
+    """A call that needs a person's answer before it is sent."""
+
     id: str
     execution_id: str
     operation_id: str
@@ -30,6 +32,8 @@ class ApprovalRequest(Model):
 
 
 class RequestAnswer(Command):
+    """A person's answer to a request."""
+
     decision: Effect
     scope: GrantScope = "once"
     """`chat` and `lifetime` also save a Grant for the tool, whatever its arguments."""
@@ -38,6 +42,8 @@ class RequestAnswer(Command):
 
 
 class Grant(Model):
+    """A lasting answer for one tool of one connection, whatever its arguments."""
+
     id: str
     connection_id: str
     tool: str
@@ -50,6 +56,8 @@ class Grant(Model):
 
 
 class NewRule(Input):
+    """An answer in advance, for the calls that match."""
+
     connection_id: Id
     tool: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
     """A glob of the App's own tool names."""
@@ -59,6 +67,8 @@ class NewRule(Input):
 
 
 class Rule(Model):
+    """Allows or denies the calls that match its glob and its schema."""
+
     id: str
     connection_id: str
     tool: str

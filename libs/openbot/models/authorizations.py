@@ -27,6 +27,8 @@ FlowStatus = Literal["Waiting", "Received", "Processing", "Succeeded", "Cancelle
 
 
 class BeginAuthorization(Command):
+    """Starts a sign-in to an App."""
+
     revision: Annotated[int, Field(ge=0)]
     """The connection's present revision."""
     scopes: Scopes = Field(default=[])
@@ -38,6 +40,8 @@ class BeginAuthorization(Command):
 
 
 class CompleteAuthorization(Command):
+    """Exchanges the code with which the browser came back."""
+
     proof: Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)] | None = None
     """From the `#proof=` of the redirect. A browser that holds the callback's cookie can leave it out."""
 
@@ -53,6 +57,8 @@ class AuthorizationProblem(Model):
 
 
 class AuthorizationFlow(Model):
+    """One trip through an App's provider."""
+
     id: str
     connection_id: str
     status: FlowStatus
@@ -67,6 +73,8 @@ class AuthorizationFlow(Model):
 
 
 class AuthorizationStarted(Model):
+    """The flow is saved, and waits for the user's browser."""
+
     tag: Literal["AuthorizationStarted"] = "AuthorizationStarted"
     flow_id: str
     authorization_url: str
@@ -82,14 +90,20 @@ class IssuerSelectionRequired(Model):
 
 
 class AuthorizationNotRequired(Model):
+    """The App needs no sign-in."""
+
     tag: Literal["AuthorizationNotRequired"] = "AuthorizationNotRequired"
 
 
 class Authorized(Model):
+    """The user is signed in to the App."""
+
     tag: Literal["Authorized"] = "Authorized"
 
 
 class Refreshed(Model):
+    """The sign-in has new tokens."""
+
     tag: Literal["Refreshed"] = "Refreshed"
 
 
@@ -100,6 +114,8 @@ class RevocationPending(Model):
 
 
 class Revoked(Model):
+    """The provider has revoked the tokens."""
+
     tag: Literal["Revoked"] = "Revoked"
 
 

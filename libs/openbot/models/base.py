@@ -66,11 +66,15 @@ class Input(Model):
 
 
 class Command(Input):
+    """A change that is saved before it is answered, and takes effect once."""
+
     command_key: CommandKey
     """Send the same key and body again after a lost reply; the command takes effect once."""
 
 
 class Receipt(Model):
+    """The command is on disk. Its execution does the work."""
+
     execution_id: str
     command_key: str
 
@@ -83,16 +87,22 @@ class Page(Model, Generic[T]):
 
 
 class Failure(Model):
+    """Safe to show. A platform admin can read the cause under `errorId`."""
+
     category: str
     error_id: str
 
 
 class AppRestriction(Model):
+    """Why this deployment blocks an App, and where to appeal."""
+
     card_url: str
     reason: str
     appeal_url: str
 
 
 class InputIssue(Model):
+    """One fault in a request."""
+
     path: str
     message: str

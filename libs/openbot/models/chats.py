@@ -9,10 +9,14 @@ from openbot.models.executions import ExecutionStatus
 
 
 class NewChat(Input):
+    """An empty Chat."""
+
     title: Annotated[str, Field(max_length=1000)] | None = None
 
 
 class Chat(Model):
+    """A user's conversation, to which messages and tool calls belong."""
+
     id: str
     title: str | None = None
     token_id: str | None = None
@@ -28,18 +32,24 @@ class _Item(Model):
 
 
 class UserMessage(_Item):
+    """What the user said to the hub's model."""
+
     tag: Literal["UserMessage"] = "UserMessage"
     text: str
     turn_id: str
 
 
 class AssistantMessage(_Item):
+    """What the hub's model said."""
+
     tag: Literal["AssistantMessage"] = "AssistantMessage"
     text: str
     turn_id: str
 
 
 class ToolCall(_Item):
+    """A call to a tool. A later `ToolResult` says what came of it."""
+
     tag: Literal["ToolCall"] = "ToolCall"
     execution_id: str
     name: str
@@ -50,6 +60,8 @@ class ToolCall(_Item):
 
 
 class ToolResult(_Item):
+    """What came of a `ToolCall`."""
+
     tag: Literal["ToolResult"] = "ToolResult"
     execution_id: str
     call_item_id: str

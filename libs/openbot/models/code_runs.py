@@ -7,6 +7,8 @@ from openbot.models.executions import ExecutionStatus
 
 
 class CodeRunCall(Model):
+    """A call that a program made."""
+
     name: str
     execution_id: str
     operation_id: str | None = None
@@ -14,6 +16,8 @@ class CodeRunCall(Model):
 
 
 class CodeRun(Model):
+    """A program that a model ran in Code Mode."""
+
     id: str
     execution_id: str
     chat_id: str

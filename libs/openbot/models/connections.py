@@ -26,12 +26,16 @@ Values = Annotated[dict[str, str], Field(max_length=_MOST_VALUES)]
 
 
 class CardSource(Model):
+    """The connection was made from one endpoint of a Server Card."""
+
     tag: Literal["Card"] = "Card"
     card_url: str
     remote_index: int
 
 
 class ManualSource(Model):
+    """The connection was made from an address, with no Card."""
+
     tag: Literal["Manual"] = "Manual"
 
 
@@ -45,6 +49,8 @@ class Unverified(Model):
 
 
 class Available(Model):
+    """Checked, and ready for agents."""
+
     tag: Literal["Available"] = "Available"
 
 
@@ -62,6 +68,8 @@ class SignInLapsed(Model):
 
 
 class ConnectionFailed(Model):
+    """The last check failed. `message` says why."""
+
     tag: Literal["ConnectionFailed"] = "ConnectionFailed"
     message: str
     error_id: Omittable[str] = None
@@ -82,6 +90,8 @@ class CleanupPending(Model):
 
 
 class Restricted(Model):
+    """This deployment blocks the App."""
+
     tag: Literal["Restricted"] = "Restricted"
     restriction: AppRestriction
 
@@ -108,6 +118,8 @@ Availability = Annotated[
 
 
 class Connection(Model):
+    """An App in a user's account, with their values and their sign-in."""
+
     id: str
     revision: int
     """Moves only when the user changes the connection."""
@@ -128,6 +140,8 @@ class Connection(Model):
 
 
 class NewConnection(Input):
+    """Connects one endpoint of one of a draft's candidates."""
+
     draft_id: Id
     revision: Revision
     """The draft's revision."""
@@ -144,6 +158,8 @@ class NewConnection(Input):
 
 
 class NewManualConnection(Input):
+    """Connects an MCP server that has no Card."""
+
     id: Id
     """A new UUID. The same request gives the same connection."""
     name: Name
@@ -162,6 +178,8 @@ class ConnectionUpdate(Command):
 
 
 class ManualConnectionUpdate(Command):
+    """The whole new configuration."""
+
     revision: Revision
     name: Name
     url: WebAddress
@@ -172,6 +190,8 @@ class ManualConnectionUpdate(Command):
 
 
 class Revalidation(Command):
+    """Accepts an App as it is now."""
+
     revision: Revision
     """The connection's revision."""
     draft_id: Id
@@ -183,6 +203,8 @@ class Revalidation(Command):
 
 
 class Capability(Model):
+    """A tool, resource, resource template or prompt of an App."""
+
     kind: CapabilityKind
     name: str
     title: Omittable[str] = None
@@ -194,17 +216,23 @@ class Capability(Model):
 
 
 class SkippedCapability(Model):
+    """An entry of the App's that cannot be used, and why."""
+
     kind: CapabilityKind
     name: str
     reason: str
 
 
 class Capabilities(Model):
+    """What an App offers, as last read."""
+
     capabilities: list[Capability]
     skipped: list[SkippedCapability]
 
 
 class Verified(Capabilities):
+    """The App answered, and offers these."""
+
     tag: Literal["Verified"] = "Verified"
 
 
@@ -215,6 +243,8 @@ class NotVerified(Model):
 
 
 class Updated(Model):
+    """The change is saved, as this revision."""
+
     tag: Literal["Updated"] = "Updated"
     revision: int
 
@@ -223,5 +253,7 @@ ConnectionResult = Annotated[Verified | NotVerified | Updated, Field(discriminat
 
 
 class ConnectionExecution(Model):
+    """A check or a change, with its result once it has completed."""
+
     execution: Execution
     result: ConnectionResult | None = None

@@ -14,11 +14,15 @@ RemoteIndex = Annotated[int, Field(ge=0, lt=2**31, description="The endpoint's `
 
 
 class AppAddress(Input):
+    """An address as people paste it."""
+
     input: WebAddress
     """A domain, an App's page, a Catalog link or a Card link."""
 
 
 class Requirement(Model):
+    """A value that an endpoint asks the user for."""
+
     key: str
     """`variable:<name>`, `header:<name>` or `header:<name>:variable:<name>`."""
     description: str
@@ -29,6 +33,8 @@ class Requirement(Model):
 
 
 class AppEndpoint(Model):
+    """One of the MCP endpoints that a Card names."""
+
     index: int
     url: str
     """A template, with its variables in braces."""
@@ -37,6 +43,8 @@ class AppEndpoint(Model):
 
 
 class Candidate(Model):
+    """An App that discovery found."""
+
     card_url: str
     card: JsonObject
     endpoints: list[AppEndpoint]
@@ -49,6 +57,8 @@ class Candidate(Model):
 
 
 class Single(Model):
+    """The address leads to one App."""
+
     tag: Literal["Single"] = "Single"
     candidate: Candidate
 
@@ -68,6 +78,8 @@ Discovery = Annotated[Single | Multiple, Field(discriminator="tag")]
 
 
 class ExportedApp(Model):
+    """One App of an exported list."""
+
     name: Name | None = None
     """An entry written by hand may leave it out, and gets the App's own."""
     card_url: WebAddress
@@ -75,6 +87,8 @@ class ExportedApp(Model):
 
 
 class ConnectionDraft(Model):
+    """A saved discovery, for the user to review within 24 hours."""
+
     id: str
     revision: int
     expires_at: Timestamp
@@ -103,5 +117,7 @@ class ImportedApp(Model):
 
 
 class DiscoveryIssue(Model):
+    """What was wrong at one address."""
+
     url: str
     message: str

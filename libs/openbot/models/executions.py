@@ -20,6 +20,8 @@ def is_settled(status: str, waiting_for: str | None) -> bool:
 
 
 class Execution(Model):
+    """A piece of durable work, which survives any crash."""
+
     id: str
     kind: str
     status: ExecutionStatus
@@ -37,16 +39,22 @@ class Execution(Model):
 
 
 class Decision(Command):
+    """A person's answer to an unknown outcome."""
+
     attempt: int
     """The attempt whose outcome is unknown, so that a late decision cannot hit the next one."""
     answer: Answer
 
 
 class Accepted(Model):
+    """The work is on disk."""
+
     tag: Literal["Accepted"] = "Accepted"
 
 
 class Started(Model):
+    """An attempt has begun."""
+
     tag: Literal["Started"] = "Started"
     attempt: int
 
@@ -64,15 +72,21 @@ class SendResolved(Model):
 
 
 class Waiting(Model):
+    """The work rests until what it waits for has come."""
+
     tag: Literal["Waiting"] = "Waiting"
     waiting_for: str
 
 
 class Resumed(Model):
+    """The work goes on after a wait."""
+
     tag: Literal["Resumed"] = "Resumed"
 
 
 class Progress(Model):
+    """What the App reports of a running call."""
+
     tag: Literal["Progress"] = "Progress"
     progress: float
     total: float | None = None
@@ -80,6 +94,8 @@ class Progress(Model):
 
 
 class TextDelta(Model):
+    """The next piece of the model's reply."""
+
     tag: Literal["TextDelta"] = "TextDelta"
     text: str
 
@@ -91,11 +107,15 @@ class TextDiscarded(Model):
 
 
 class ChildStarted(Model):
+    """The work has started another execution."""
+
     tag: Literal["ChildStarted"] = "ChildStarted"
     execution_id: str
 
 
 class ChildChanged(Model):
+    """A child execution has a new status."""
+
     tag: Literal["ChildChanged"] = "ChildChanged"
     execution_id: str
     status: ExecutionStatus
@@ -103,35 +123,49 @@ class ChildChanged(Model):
 
 
 class Result(Model):
+    """What the work produced."""
+
     tag: Literal["Result"] = "Result"
     value: Any
 
 
 class CancelRequested(Model):
+    """Someone has asked for the work to stop."""
+
     tag: Literal["CancelRequested"] = "CancelRequested"
 
 
 class OutcomeUnknown(Model):
+    """A write was sent and not answered. It waits for a decision."""
+
     tag: Literal["OutcomeUnknown"] = "OutcomeUnknown"
     failure: Failure
 
 
 class Decided(Model):
+    """A person has settled an unknown outcome."""
+
     tag: Literal["Decided"] = "Decided"
     attempt: int
     answer: Answer
 
 
 class Completed(Model):
+    """The work succeeded. No event follows."""
+
     tag: Literal["Completed"] = "Completed"
 
 
 class Failed(Model):
+    """The work failed. No event follows."""
+
     tag: Literal["Failed"] = "Failed"
     failure: Failure
 
 
 class Cancelled(Model):
+    """The work was stopped. No event follows."""
+
     tag: Literal["Cancelled"] = "Cancelled"
 
 
@@ -159,18 +193,24 @@ EventBody = Annotated[
 
 
 class ExecutionEvent(Model):
+    """An entry in an execution's log. Sequences have no gaps."""
+
     sequence: int
     at: Timestamp
     body: EventBody
 
 
 class EventLog(Model):
+    """A stretch of an execution's log."""
+
     events: list[ExecutionEvent]
     terminal: bool
     """The execution has ended, and no event follows these."""
 
 
 class ErrorRecord(Model):
+    """The decrypted cause behind a safe failure."""
+
     id: str
     category: str
     cause: str

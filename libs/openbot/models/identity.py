@@ -17,6 +17,8 @@ Email = Annotated[
 
 
 class User(Model):
+    """A person, who belongs to one organization."""
+
     id: str
     organization_id: str
     organization: str
@@ -30,11 +32,15 @@ class User(Model):
 
 
 class Organization(Model):
+    """A group of users who share read rules."""
+
     id: str
     name: str
 
 
 class Token(Model):
+    """A token, without its secret."""
+
     id: str
     name: str
     access: Access
@@ -43,6 +49,8 @@ class Token(Model):
 
 
 class Me(Model):
+    """Who is calling, and how."""
+
     user: User
     organization: Organization
     signed_in_with: Literal["token", "session"]
@@ -50,6 +58,8 @@ class Me(Model):
 
 
 class NewUser(Input):
+    """A person to add."""
+
     name: Name
     organization: Name
     """A name. The organization is made on first use."""
@@ -61,12 +71,16 @@ class NewUser(Input):
 
 
 class CreatedUser(Model):
+    """A user, with a new token."""
+
     user: User
     secret: str
     """A `full` token. It is shown only here."""
 
 
 class NewToken(Input):
+    """A token to make for the caller."""
+
     name: Name
     access: Access = "agent"
     """An `agent` token can use tools, but can never widen its own reach."""
@@ -74,11 +88,15 @@ class NewToken(Input):
 
 
 class NewUserToken(NewToken):
+    """A token that a platform admin makes for a user."""
+
     name: Name = "Made by an admin"
     access: Access = "full"
 
 
 class CreatedToken(Model):
+    """A new token, with its secret."""
+
     token: Token
     secret: str
     """It is shown only here."""

@@ -18,6 +18,8 @@ MatchedField = Literal["name", "description", "publisher"]
 
 
 class IndexSource(Model):
+    """An index that searches cover: this hub's, or another server's."""
+
     id: str
     name: str
     url: str
@@ -40,11 +42,15 @@ class PublisherEvidence(Model):
 
 
 class CardValidators(Model):
+    """The HTTP validators with which the Card was last served."""
+
     etag: Omittable[str] = None
     last_modified: Omittable[str] = None
 
 
 class IndexEntry(Model):
+    """A listed Card, with the evidence for its listing."""
+
     card_url: str
     card: JsonObject
     evidence: list[PublisherEvidence]
@@ -53,11 +59,15 @@ class IndexEntry(Model):
 
 
 class CheckIssue(Model):
+    """What a check found wrong at one address."""
+
     url: str
     message: str
 
 
 class IndexCheck(Model):
+    """How the last check of a Card came out."""
+
     tag: CheckState
     attempted_at: Omittable[Timestamp] = None
     reason: Omittable[str] = None
@@ -69,6 +79,8 @@ class IndexCheck(Model):
 
 
 class IndexedApp(Model):
+    """An App that one or more sources list."""
+
     entry: IndexEntry
     sources: list[IndexSource]
     matches: list[MatchedField]
@@ -78,11 +90,15 @@ class IndexedApp(Model):
 
 
 class SourceIssue(Model):
+    """Why a source could not be read."""
+
     source: IndexSource
     message: str
 
 
 class IndexPage(Model):
+    """One page of a search."""
+
     apps: list[IndexedApp]
     next_cursor: str | None = None
     issues: list[SourceIssue]
@@ -90,9 +106,13 @@ class IndexPage(Model):
 
 
 class CheckRequest(Input):
+    """A Card that its publisher wants checked."""
+
     card_url: str
 
 
 class CheckReport(Model):
+    """A Card's last check, and when the next is due."""
+
     check: IndexCheck
     next_check_at: Timestamp | None = None

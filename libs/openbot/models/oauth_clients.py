@@ -42,6 +42,8 @@ _Params = Annotated[dict[_Text, _Text], Field(max_length=20), AfterValidator(_ex
 
 
 class OAuthClient(Input):
+    """The operator's client and overrides for one provider."""
+
     issuer: str
     """The provider's address, as Apps list it."""
     client_id: _Text | None = None

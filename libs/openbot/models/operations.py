@@ -10,12 +10,16 @@ from openbot.models.executions import ExecutionStatus
 
 
 class OperationCompleted(Model):
+    """The App has answered."""
+
     tag: Literal["Completed"] = "Completed"
     value: JsonObject
     """The App's whole MCP result."""
 
 
 class InputRequired(Model):
+    """The App has questions, and the call waits for the answers."""
+
     tag: Literal["InputRequired"] = "InputRequired"
     round: int
     request: dict[str, JsonObject]
@@ -26,6 +30,8 @@ OperationResult = Annotated[OperationCompleted | InputRequired, Field(discrimina
 
 
 class AppOperation(Model):
+    """The record of one call to an App."""
+
     id: str
     execution_id: str
     chat_id: str
@@ -47,6 +53,8 @@ class AppOperation(Model):
 
 
 class InputResponse(Input):
+    """The answer to one question."""
+
     action: Literal["accept", "decline", "cancel"]
     content: Omittable[JsonObject] = None
     """The fields of an accepted form."""
@@ -54,5 +62,7 @@ class InputResponse(Input):
 
 
 class InputAnswers(Command):
+    """The answers to one round of questions, by their keys."""
+
     round: Annotated[int, Field(ge=1, lt=2**31)]
     responses: dict[str, InputResponse]

@@ -5,6 +5,8 @@ from openbot.models.executions import Execution
 
 
 class Reset(Model):
+    """The removal of all of a user's connections."""
+
     execution: Execution
     connection_ids: list[str]
     """The connections that the user had when the reset was accepted."""

@@ -4,9 +4,13 @@ from openbot.models.base import Model, Timestamp
 
 
 class SignInOptions(Model):
+    """How people can sign in, besides with a token."""
+
     oidc: bool
     """Whether `/auth/sign-in` leads to an OpenID Connect provider."""
 
 
 class OpenedSession(Model):
+    """A browser's session. Its secret is in the cookie."""
+
     expires_at: Timestamp

@@ -9,10 +9,14 @@ from openbot.models.oauth_clients import OAuthClient
 
 
 class CodeMode(Input):
+    """Whether models may write programs that call tools."""
+
     enabled: bool
 
 
 class PlatformSettings(Model):
+    """The settings of the whole deployment."""
+
     app_restrictions: list[AppRestriction]
     code_mode: CodeMode
     oauth_clients: list[OAuthClient]
@@ -27,6 +31,8 @@ class PlatformSettingsChange(Input):
 
 
 class AppReadRule(Input):
+    """Marks some of an App's tools as reads."""
+
     url: str
     """A Card URL, or a manual connection's URL."""
     tool: Name
@@ -34,8 +40,12 @@ class AppReadRule(Input):
 
 
 class OrganizationSettings(Model):
+    """The settings that an organization's users share."""
+
     app_read_rules: list[AppReadRule]
 
 
 class OrganizationSettingsChange(Input):
+    """A list that is given replaces the saved one."""
+
     app_read_rules: Annotated[list[AppReadRule], Field(max_length=1000)] | None = None

@@ -10,6 +10,8 @@ from openbot.models.executions import ExecutionStatus
 
 
 class ToolSource(Model):
+    """The capability behind a tool."""
+
     connection_id: str
     kind: CapabilityKind
     name: str
@@ -17,6 +19,8 @@ class ToolSource(Model):
 
 
 class Tool(Model):
+    """A tool as a model is given it."""
+
     name: str
     description: str
     input_schema: JsonObject
@@ -25,21 +29,29 @@ class Tool(Model):
 
 
 class SkippedTool(ToolSource):
+    """A capability that no model could call, and why."""
+
     reason: str
 
 
 class ToolList(Model):
+    """The tools of a Chat."""
+
     items: list[Tool]
     skipped: list[SkippedTool]
     """What an App offers but no model could call."""
 
 
 class NewToolCall(Command):
+    """A call to one of the Chat's tools, by its listed name."""
+
     name: Annotated[str, Field(max_length=1000)]
     arguments: JsonObject | None = None
 
 
 class ToolCallState(Model):
+    """A call as it is now. Send the same command again to read it afresh."""
+
     execution_id: str
     item_id: str
     status: ExecutionStatus

@@ -6,11 +6,15 @@ from openbot.models.base import Command, Model
 
 
 class NewMessage(Command):
+    """A message that starts a Turn."""
+
     input: str = Field(min_length=1)
     """What the user says."""
 
 
 class TurnReceipt(Model):
+    """The command is on disk. It names its Chat, and the Turn that follows."""
+
     execution_id: str
     command_key: str
     chat: str
@@ -19,6 +23,8 @@ class TurnReceipt(Model):
 
 
 class HubModel(Model):
+    """The hub's own model, if it has one."""
+
     configured: bool
     """Whether the hub can run Turns."""
     name: str | None = None

@@ -18,29 +18,41 @@ class _Event(Model):
 
 
 class RequestOpened(_Event):
+    """A call waits for approval."""
+
     tag: Literal["RequestOpened"] = "RequestOpened"
     request_id: str
 
 
 class RequestClosed(_Event):
+    """A request no longer waits."""
+
     tag: Literal["RequestClosed"] = "RequestClosed"
     request_id: str
     status: RequestStatus
 
 
 class QuestionOpened(_Event):
+    """An App has a question."""
+
     tag: Literal["QuestionOpened"] = "QuestionOpened"
 
 
 class QuestionClosed(_Event):
+    """A question no longer waits."""
+
     tag: Literal["QuestionClosed"] = "QuestionClosed"
 
 
 class UnknownOutcomeOpened(_Event):
+    """A write lost its reply, and waits for a decision."""
+
     tag: Literal["UnknownOutcomeOpened"] = "UnknownOutcomeOpened"
 
 
 class UnknownOutcomeClosed(_Event):
+    """An unknown outcome no longer waits."""
+
     tag: Literal["UnknownOutcomeClosed"] = "UnknownOutcomeClosed"
 
 

@@ -11,6 +11,8 @@ ViewActionMethod = Literal["tools/call", "resources/read"]
 
 
 class NewView(Input):
+    """Names the call's place in its Chat."""
+
     chat_id: Id
     item_id: Id
 
@@ -25,6 +27,8 @@ class ViewCsp(Model):
 
 
 class ViewResource(Model):
+    """A view's page, and what it may load and use."""
+
     uri: str
     mime_type: str
     html: str
@@ -36,6 +40,8 @@ class ViewResource(Model):
 
 
 class AppView(Model):
+    """An open view of one call."""
+
     id: str
     chat_id: str
     connection_id: str
@@ -52,21 +58,29 @@ class AppView(Model):
 
 
 class ViewRead(Input):
+    """A list that a view asks for."""
+
     method: ViewListMethod
     params: JsonObject | None = None
     """Ignored, since a list has one page."""
 
 
 class ViewAction(Command):
+    """A view's tool call or resource read, under the usual approval rules."""
+
     method: ViewActionMethod
     params: JsonObject
     """`{name, arguments}` or `{uri}`, as the view sent them."""
 
 
 class NewViewContext(Input):
+    """Replaces what the next Turn's model sees of the view."""
+
     content: list[JsonObject] | None = None
     structured_content: JsonObject | None = None
 
 
 class ViewMessage(Command):
+    """Text that a view sends to the Chat's inbox."""
+
     text: str = Field(min_length=1)
