@@ -8,11 +8,7 @@ from benchmarks import features, race, scale
 from benchmarks.bench import open_bench
 
 BENCHMARKS = {
-    "calls": race.calls,
-    "users": race.users,
-    "lists": race.lists,
-    "scale": scale.scale,
-    "features": features.features,
+    each.__name__: each for each in (race.calls, race.users, race.lists, scale.scale, features.features)
 }
 
 
