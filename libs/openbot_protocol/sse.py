@@ -29,6 +29,11 @@ class SseParser:
         self._at_start = True
         self._after_cr = False
 
+    @property
+    def held(self) -> int:
+        """The bytes of the event that is not complete yet."""
+        return len(self._partial_line) + len(self._data)
+
     def feed(self, chunk: bytes) -> list[Event]:
         """The events that `chunk` completes. Raises `EgressError` for one over the size limit."""
         lines = (chunk.removeprefix(b"\n") if self._after_cr else chunk).splitlines(keepends=True)
@@ -46,7 +51,7 @@ class SseParser:
             elif event := self._end_event():
                 events.append(event)
         self._partial_line += rest
-        if len(self._partial_line) + len(self._data) > self._max_bytes + _FIELD_NAME_BYTES:
+        if self.held > self._max_bytes + _FIELD_NAME_BYTES:
             raise too_large(self._max_bytes)
         return events
 

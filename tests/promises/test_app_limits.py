@@ -1,6 +1,8 @@
 """What an App sends, up to each limit and far past it."""
 
+import asyncio
 import json
+import threading
 from functools import partial
 
 import pytest
@@ -9,6 +11,7 @@ from aiohttp import web
 from tests.promises.floods import MIB, bomb, endless, nested
 from tests.support.calls import add_rule, call, new_chat, operation, text_of, tools
 from tests.support.connections import connect, reread, verified
+from tests.support.users import eventually
 
 JSON, SSE = "application/json", "text/event-stream"
 
@@ -114,3 +117,26 @@ def test_catalogs_that_lead_to_new_catalogs_for_ever_are_refused(user, app):
     app.route("GET", "/catalog", catalog)
     assert "64 documents" in discovery(user, f"{app.origin}/catalog?path=0", 422)["message"]
     assert len(app.requests) <= 64
+
+
+@pytest.mark.one_process_only
+def test_large_replies_take_turns_and_small_ones_pass_them(user, app, chat):
+    read, may_end = [], threading.Event()
+
+    async def body(seen):
+        for _ in range(15):
+            yield b" " * MIB
+        read.append(seen)
+        await asyncio.to_thread(may_end.wait, 60)
+        yield reply_of_size(200, seen).body
+
+    app.script_next("echo", lambda seen: web.Response(body=body(seen), content_type=JSON), times=6)
+    large = [call(user, chat, "echo", wait=0) for _ in range(6)]
+    app.wait_for("echo", 6)
+    try:
+        eventually(lambda: len(read) >= 4)
+        assert call(user, chat, "echo")["status"] == "completed"
+        assert len(read) == 4
+    finally:
+        may_end.set()
+    assert {operation(user, each)["status"] for each in large} == {"completed"}

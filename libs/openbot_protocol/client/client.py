@@ -45,6 +45,7 @@ class McpClient:
 
     `guard` runs just before the first byte of every request, and raises `NotSent` to stop it.
     `protocol_version`, from an earlier `Server`, saves probing a 2025 App.
+    `large_turns` bounds how many large replies the clients that share it read at once.
     """
 
     def __init__(
@@ -58,6 +59,7 @@ class McpClient:
         guard: Callable[[], None] | None = None,
         on_list_changed: Callable[[], None] | None = None,
         call_seconds: float = 300,
+        large_turns: asyncio.Semaphore | None = None,
     ) -> None:
         self._egress = egress
         self._url = url
@@ -68,6 +70,7 @@ class McpClient:
         self._guard = guard
         self._on_list_changed = on_list_changed
         self._call_seconds = call_seconds
+        self._large_turns = large_turns
         self._mirroring_schemas: dict[str, Json] = {}
         self._connected: Connected | None = None
         self._retired: list[Session] = []
@@ -205,7 +208,9 @@ class McpClient:
 
     async def _connect(self) -> Connected:
         try:
-            endpoint = Endpoint(self._egress, self._egress.check(self._url), self._headers, self._guard)
+            endpoint = Endpoint(
+                self._egress, self._egress.check(self._url), self._headers, self._guard, self._large_turns
+            )
         except EgressError as error:
             raise from_egress(error) from None
         handshake = Handshake(endpoint, self._on_list_changed)

@@ -1,5 +1,6 @@
 """An App's address and credentials, and what its HTTP statuses prove."""
 
+import asyncio
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -44,6 +45,7 @@ class Endpoint:
     url: URL
     headers: CIMultiDict[str]
     guard: Guard | None
+    large_turns: asyncio.Semaphore | None
 
     async def open(
         self,
@@ -56,7 +58,9 @@ class Endpoint:
     ) -> Stream:
         merged = self.headers.copy()
         merged.update(headers)
-        return await self.egress.open(method, url, merged, body, attempt or Attempt(self.guard), socket)
+        stream = await self.egress.open(method, url, merged, body, attempt or Attempt(self.guard), socket)
+        stream.large_turns = self.large_turns
+        return stream
 
     async def failure(self, stream: Stream, *, in_session: bool, is_call: bool = False) -> ClientError:
         """The error for a reply whose status is not 2xx."""

@@ -75,7 +75,7 @@ class StreamableSession(Session):
     async def _read(self, stream: Stream, parser: SseParser, origin: Exchange | None) -> None:
         parser.restart()
         while origin is None or origin.reply is None:
-            chunk = await stream.chunk()
+            chunk = await stream.chunk(parser.held)
             # Some servers leave out the blank line after their last event.
             for event in parser.feed(chunk or b"\n\n"):
                 if event.name == b"message" and event.data:

@@ -34,6 +34,7 @@ Socket = Literal["recent", "fresh", "standing"]
 Guard = Callable[[], None]
 
 _PUBLIC_HEADERS = frozenset({"accept", "accept-language", "if-modified-since", "if-none-match", "user-agent"})
+_LARGE_BYTES = 256 << 10
 _FAULTS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 _REASONS: tuple[tuple[type[Exception], EgressReason], ...] = (
     (aiohttp.InvalidURL, "InvalidUrl"),
@@ -55,17 +56,21 @@ class Response:
 class Stream:
     """A reply whose body is still arriving. Use it in a `with` block, which frees its socket."""
 
-    __slots__ = ("_reply", "headers", "status")
+    __slots__ = ("_has_turn", "_reply", "headers", "large_turns", "status")
 
     def __init__(self, reply: aiohttp.ClientResponse) -> None:
         self._reply = reply
         self.status = reply.status
         self.headers = reply.headers
+        self.large_turns: asyncio.Semaphore | None = None
+        """Streams that share one take turns to hold a large message. The rest stay in the network meanwhile."""
+        self._has_turn = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failed: type[BaseException] | None, *_: object) -> None:
+        self._end_turn()
         if failed or self._reply.content.is_eof():
             self._reply.release()
         else:  # The end of the body is often just behind its last message, and then the socket is reusable.
@@ -75,8 +80,12 @@ class Stream:
     def is_event_stream(self) -> bool:
         return self.headers.get("Content-Type", "").lower().startswith("text/event-stream")
 
-    async def chunk(self) -> bytes:
-        """The next decompressed bytes, which are empty at the end."""
+    async def chunk(self, held: int = 0) -> bytes:
+        """The next decompressed bytes, which are empty at the end. `held` is the size of the message so far."""
+        if held < _LARGE_BYTES:
+            self._end_turn()
+        elif self.large_turns and not self._has_turn:
+            self._has_turn = await self.large_turns.acquire()
         try:
             return await self._reply.content.readany()
         except _FAULTS as fault:
@@ -84,12 +93,17 @@ class Stream:
 
     async def read(self, max_bytes: int) -> bytes:
         chunks, size = [], 0
-        while chunk := await self.chunk():
+        while chunk := await self.chunk(size):
             size += len(chunk)
             if size > max_bytes:
                 raise too_large(max_bytes)
             chunks.append(chunk)
         return b"".join(chunks)
+
+    def _end_turn(self) -> None:
+        if self.large_turns and self._has_turn:
+            self._has_turn = False
+            self.large_turns.release()
 
 
 class Egress:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar, cast
+from weakref import WeakValueDictionary
 
 from openbot.errors import OpenBotError, Unavailable
 from openbot_protocol.client import McpClient, NotSent, Transport, Unauthorized
@@ -28,6 +29,10 @@ Request = Callable[[McpClient], Awaitable[T]]
 
 GRACE_SECONDS = 3
 _FIRST_RELIST_PAUSE, _LONGEST_RELIST_PAUSE = 0.1, 60
+
+# Each may be 16 MiB, and a user may have hundreds of calls running.
+_LARGE_REPLIES_PER_USER = 4
+_large_turns: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -179,6 +184,7 @@ class Scope:
             guard=self._guard,
             on_list_changed=self._notice_lists_changed,
             call_seconds=around.call_seconds,
+            large_turns=_large_turns.setdefault(self.user_id, asyncio.Semaphore(_LARGE_REPLIES_PER_USER)),
         )
 
     def _guard(self) -> None:
