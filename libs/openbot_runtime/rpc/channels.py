@@ -1,5 +1,6 @@
 """The caller's end. A stub made here raises `OpenBotError` and nothing else."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar, cast
 
@@ -22,6 +23,7 @@ Call = Callable[..., Awaitable[Message]]
 
 # Added to a request's own `wait`. A call that may take longer passes `timeout`.
 _DEADLINE_SECONDS = 30
+_CONNECT_SECONDS, _CONNECT_LOOKS = 1, 50
 _OPTIONS = [
     *wire.OPTIONS,
     (
@@ -31,7 +33,7 @@ _OPTIONS = [
     ("grpc.service_config_disable_resolution", 1),
     ("grpc.enable_http_proxy", 0),
     ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.max_reconnect_backoff_ms", 400),
     ("grpc.dns_min_time_between_resolutions_ms", 1000),
     # A frozen replica keeps its socket open, so only a ping finds it.
     ("grpc.keepalive_time_ms", 5000),
@@ -75,6 +77,7 @@ class _RemoteChannel:
         async def call(request: Message, timeout: float | None = None) -> Message:
             deadline = timeout or _DEADLINE_SECONDS + getattr(request, "wait", 0)
             metadata = (*self._metadata, *tracing.carrier().items())
+            await self._let_connect()
             try:
                 reply: Message = await send(request, timeout=deadline, metadata=metadata)
             except grpc.aio.AioRpcError as error:
@@ -82,6 +85,13 @@ class _RemoteChannel:
             return reply
 
         return call
+
+    async def _let_connect(self) -> None:
+        """A replica that has just come back is found at the next redial, and a call should not fail before it."""
+        for _ in range(_CONNECT_LOOKS):
+            if self.channel.get_state(try_to_connect=True) == grpc.ChannelConnectivity.READY:
+                return
+            await asyncio.sleep(_CONNECT_SECONDS / _CONNECT_LOOKS)
 
     def _translate(self, error: grpc.aio.AioRpcError) -> OpenBotError:
         if details := (error.trailing_metadata() or grpc.aio.Metadata()).get(wire.ERROR_TRAILER):
