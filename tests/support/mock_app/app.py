@@ -99,24 +99,26 @@ class MockApp(Offer, Script):
     async def _start(self) -> None:
         if self._socket.fileno() < 0:
             self._socket = socket.create_server(("127.0.0.1", self.port))
-        self._runner = web.ServerRunner(
-            web.Server(self._handle, request_factory=_large_request, access_log=None)
-        )
+        server = web.Server(self._handle, request_factory=_large_request, access_log=None)
+        # By default a stop waits a minute for open streams.
+        self._runner = web.ServerRunner(server, shutdown_timeout=0.01)
         await self._runner.setup()
         await web.SockSite(self._runner, self._socket, ssl_context=self._tls).start()
 
     async def _stop(self) -> None:
         runner, self._runner = self._runner, None
         if runner:
+            await _stop_accepting(self._socket)
             for site in runner.sites:
                 await site.stop()
             for connection in runner.server.connections:
                 if connection.transport:
                     connection.transport.abort()
             await self._endpoint.forget_sessions()
+            await runner.cleanup()
+            # Last, because a request that was already read may start its handler until here.
             while self._endpoint.tasks:
                 self._endpoint.tasks.pop().cancel()
-            await runner.cleanup()
         self._socket.close()
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -142,6 +144,13 @@ class MockApp(Offer, Script):
     async def _run_route(self, route: Callable, seen: Seen) -> web.StreamResponse:
         await self.begin_running(seen)
         return await background.settled(route(seen))
+
+
+async def _stop_accepting(listener: socket.socket) -> None:
+    """A socket that asyncio has accepted takes some turns of the loop to reach aiohttp, which can cut it."""
+    background.loop().remove_reader(listener)
+    for _ in range(3):
+        await asyncio.sleep(0)
 
 
 def _large_request(*arguments) -> web.BaseRequest:
