@@ -67,6 +67,22 @@ def test_a_restore_under_a_new_key_keeps_the_past_and_doubts_what_may_have_run_s
     assert len(app.calls("echo")) == 3
 
 
+def test_data_that_was_put_back_by_other_means_has_its_unfinished_writes_doubted(hub, user, app, operate):
+    connect(user, app)
+    chat = new_chat(user)
+    ended = approve(user, call(user, chat, "echo", {"text": "ended"}))
+    waiting = call(user, chat, "echo", {"text": "waiting"})
+
+    kill(hub)
+    operate(hub, "restore", "--in-place")
+    hub.start()
+
+    assert user.get(f"/v1/app-operations/{ended['id']}") == ended
+    doubted = operation(user, waiting)
+    assert (doubted["status"], doubted["failure"]["category"]) == ("outcome_unknown", "Restored")
+    assert len(app.calls("echo")) == 1
+
+
 def test_keys_do_not_rotate_under_a_hub_that_still_seals_with_the_old_one(hub, operate):
     old = hub.programs[0].options["env"]["OPENBOT_SECRET_KEYS"]
     if hub.cluster:
