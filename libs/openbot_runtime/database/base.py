@@ -4,7 +4,7 @@ import asyncio
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from itertools import chain, groupby
 from operator import attrgetter
 from typing import Any, Self, TypeVar
@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 _MOST_QUEUED = 20_000
 _LARGEST_GROUP = 256
-_GATHERING_ITERATIONS, _GATHERING_SECONDS = 16, 0.01
+_GATHERING_ITERATIONS, _GATHERING_SECONDS = 32, 0.02
 # An iteration of the event loop that is this short has done nothing else.
 _IDLE_SECONDS = 0.000_03
 _STATEMENT, _VALUES = attrgetter("statement"), attrgetter("values")
@@ -37,14 +37,22 @@ class Refused(Exception):
 class Unit:
     """One caller's share of a group commit. It is saved whole or not at all."""
 
-    __slots__ = ("callbacks", "done", "error", "is_plain", "steps")
+    __slots__ = ("callbacks", "done", "error", "is_plain", "steps", "writes")
 
-    def __init__(self, steps: Sequence[Step], *, is_plain: bool) -> None:
-        """A plain one has no function among its steps."""
+    def __init__(self, steps: Sequence[Step]) -> None:
         self.steps = steps
-        self.is_plain = is_plain
+        self.writes: list[Write] = []
+        self.callbacks: list[Callable[[], object]] = []
+        # A plain one has no function among its steps.
+        self.is_plain = True
+        for step in steps:
+            if type(step) is Write:
+                self.writes.append(step)
+            elif type(step) is After:
+                self.callbacks.append(step.callback)
+            elif callable(step):
+                self.is_plain = False
         self.done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self.callbacks = [step.callback for step in steps if type(step) is After]
         self.error: Exception | None = None
 
 
@@ -52,8 +60,7 @@ def batches(units: list[Unit], dialect: Dialect) -> Iterator[tuple[str, list[Row
     """Plain units made of the same statements go together, each keeping the order of its own writes."""
     shapes: dict[tuple[Prepared, ...], list[list[Write]]] = defaultdict(list)
     for unit in units:
-        writes = [step for step in unit.steps if type(step) is Write]
-        shapes[tuple(map(_STATEMENT, writes))].append(writes)
+        shapes[tuple(map(_STATEMENT, unit.writes))].append(unit.writes)
     for alike in shapes.values():
         for statement, batch in groupby(chain.from_iterable(zip(*alike, strict=True)), _STATEMENT):
             sql, arguments = statement.compiled(dialect)
@@ -66,6 +73,8 @@ class Database(ABC):
     def __init__(self) -> None:
         self._queue: list[Unit] = []
         self._committing = False
+        # Whether the event loop had nothing else to do when the present group was gathered.
+        self._is_loop_idle = False
         self._tasks = Tasks()
 
     async def __aenter__(self) -> Self:
@@ -83,12 +92,11 @@ class Database(ABC):
     async def write(self, work: Callable[[Tx], T]) -> T:
         """Returns once on disk. After `Unavailable` the commit may or may not have happened."""
 
-    async def commit(self, steps: Sequence[Step]) -> None:
+    def commit(self, steps: Sequence[Step]) -> Awaitable[None]:
         """Like `write`. Steps that hold no function are the cheapest way to disk."""
-        if any(map(callable, steps)):
-            await self.write(lambda tx: tx.apply(steps))
-        else:
-            await self._join_group(Unit(steps, is_plain=True))
+        if (unit := Unit(steps)).is_plain:
+            return self._join_group(unit)
+        return self.write(lambda tx: tx.apply(steps))
 
     def require_room(self, size: int) -> None:  # noqa: B027
         """Ask before accepting a call. Raises `Unavailable` if the space that is left is kept for deleting."""
@@ -115,7 +123,7 @@ class Database(ABC):
     async def _commit_queued(self) -> None:
         try:
             while self._queue:
-                await _let_others_join()
+                self._is_loop_idle = await _let_others_join()
                 units, self._queue = self._queue[:_LARGEST_GROUP], self._queue[_LARGEST_GROUP:]
                 started = time.perf_counter()
                 try:
@@ -130,8 +138,8 @@ class Database(ABC):
             self._committing = False
 
 
-async def _let_others_join() -> None:
-    """Lets the work that is ready reach the queue. It waits for nothing else.
+async def _let_others_join() -> bool:
+    """Lets the work that is ready reach the queue, and waits for nothing else. False if some is still ready.
 
     Calls then move through the hub together, which takes a sixth less CPU than passing each step alone.
     """
@@ -139,12 +147,15 @@ async def _let_others_join() -> None:
     for _ in range(_GATHERING_ITERATIONS):
         began = time.monotonic()
         await asyncio.sleep(0)
-        if (ended := time.monotonic()) > until or ended - began < _IDLE_SECONDS:
-            return
+        if (ended := time.monotonic()) - began < _IDLE_SECONDS:
+            return True
+        if ended > until:
+            break
+    return False
 
 
 def _report(unit: Unit) -> None:
-    if unit.error is None:
+    if unit.callbacks and unit.error is None:
         run_callbacks(unit.callbacks)
     if unit.done.cancelled():
         return

@@ -78,7 +78,7 @@ class SqliteDatabase(Database):
 
     async def write(self, work: Callable[[Tx], T]) -> T:
         results: list[T] = []
-        await self._join_group(Unit([lambda tx: results.append(work(tx))], is_plain=False))
+        await self._join_group(Unit([lambda tx: results.append(work(tx))]))
         return results[0]
 
     def require_room(self, size: int) -> None:
@@ -97,14 +97,14 @@ class SqliteDatabase(Database):
         try:
             self._make_room()
             execute("BEGIN IMMEDIATE")
-            if not self._applied_together(units):
-                for unit in units:
-                    execute("SAVEPOINT unit")
-                    if not self._applies(unit):
-                        execute("ROLLBACK TO unit")
-                    execute("RELEASE unit")
-            # A lone, small commit to a fast disk is over before a thread could have woken up.
-            if len(units) == 1 and time.perf_counter() - started + self._commit_seconds < _QUICK_SECONDS:
+            for unit in self._apply_together(units):
+                execute("SAVEPOINT unit")
+                if not self._applies(unit):
+                    execute("ROLLBACK TO unit")
+                execute("RELEASE unit")
+            # A small commit to a fast disk is over before a thread could have woken up.
+            seconds = (time.perf_counter() - started) / len(units) + self._commit_seconds
+            if (self._is_loop_idle or len(units) == 1) and seconds < _QUICK_SECONDS:
                 self._commit()
             else:
                 await asyncio.get_running_loop().run_in_executor(self._disk, self._commit)
@@ -134,19 +134,17 @@ class SqliteDatabase(Database):
         self._writer.execute("COMMIT")
         self._commit_seconds = (self._commit_seconds + time.perf_counter() - started) / 2
 
-    def _applied_together(self, units: list[Unit]) -> bool:
-        """A savepoint copies each page that its unit changes, so plain statements are first tried with none."""
-        if not all(unit.is_plain for unit in units):
-            return False
+    def _apply_together(self, units: list[Unit]) -> list[Unit]:
+        """Gives those that are left. A savepoint copies each page that it changes, so plain ones try without."""
         try:
-            for sql, rows in batches(units, self._writes.dialect):
+            for sql, rows in batches([unit for unit in units if unit.is_plain], self._writes.dialect):
                 self._writer.executemany(sql, rows)
         except Exception as error:
             _raise_if_full(error)
             self._writer.execute("ROLLBACK")
             self._writer.execute("BEGIN IMMEDIATE")
-            return False
-        return True
+            return units
+        return [unit for unit in units if not unit.is_plain]
 
     def _applies(self, unit: Unit) -> bool:
         """False if it failed by itself."""

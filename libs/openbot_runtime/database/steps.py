@@ -40,6 +40,10 @@ class Prepared:
     def __call__(self, **values: object) -> "Write":
         return Write(self, values)
 
+    def of(self, values: dict[str, object]) -> "Write":
+        """For a whole row, which is slow to pass by keyword."""
+        return Write(self, values.copy())
+
     def compiled(self, dialect: Dialect) -> "_Compiled":
         if dialect.name not in self._compiled:
             compiled: Any = self._statement.compile(dialect=dialect)
