@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from openbot.errors import ExecutionConflict, ExecutionKeyConflict, Unavailable
-from openbot_protos.common.v1.executions_pb2 import ANSWER_FAILED, ANSWER_RETRY, ANSWER_SUCCEEDED
+from openbot_protos.common.v1.executions_pb2 import ANSWER_FAILED, ANSWER_RETRY, ANSWER_SUCCEEDED, PlainEvents
 from openbot_protos.common.v1.executions_pb2 import EventBody as Event
 from openbot_runtime.database import Conflict
 from openbot_runtime.ids import now
@@ -184,7 +184,8 @@ async def test_a_commit_that_fails_at_any_step_sends_the_write_once(start_node, 
     doomed = set()
 
     def saving(execution, events, new):
-        if faults and faults[0] in [event.WhichOneof("tag") for event in events]:
+        plain = PlainEvents.FromString(b"".join(each for each in events if isinstance(each, bytes)))
+        if faults and faults[0] in [event.WhichOneof("tag") for event in plain.items]:
             faults.clear()
             doomed.add(True)
         return building(execution, events, new=new)
@@ -219,6 +220,17 @@ async def test_a_commit_that_fails_at_any_step_sends_the_write_once(start_node, 
     else:
         execution_id = (await node.worker.run_now(node.ledger.new(writer.kind, CALLER), CALLER, b"", [])).id
     assert ((await settled(node, execution_id)).status, writer.sent, faults) == ("completed", 1, [])
+
+
+async def test_a_run_whose_first_rows_cannot_be_made_fails_at_once(start_node):
+    def out_of_memory(*_):
+        raise MemoryError
+
+    node = await start_node((writer := Writer()).kind)
+    node.ledger.saving_payload = out_of_memory
+    with pytest.raises(MemoryError):
+        await node.worker.run_now(node.ledger.new(writer.kind, CALLER), CALLER, b"input", [])
+    assert writer.sent == 0
 
 
 async def test_a_reply_to_an_attempt_that_was_decided_cannot_end_the_next_one(start_node):

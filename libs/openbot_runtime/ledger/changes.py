@@ -11,7 +11,9 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, assert_never
+from typing import assert_never
+
+from msgspec import Struct
 
 from openbot_protos.common.v1.executions_pb2 import EventBody as Event
 from openbot_runtime.bus import Bus
@@ -20,19 +22,19 @@ from openbot_runtime.encryption.sealing import Sealer
 from openbot_runtime.ids import Service, now, owner_of
 from openbot_runtime.ledger.execution import Execution
 from openbot_runtime.ledger.outcomes import Cancelled, Done, Fail, Outcome, Retry, Unknown, Wait
-from openbot_runtime.ledger.records import Records
+from openbot_runtime.ledger.records import AnyEvent, Records, plain_event
 from openbot_runtime.ledger.states import Mark, Status, WaitReason, check_transition
 from openbot_runtime.telemetry import metrics
 
 OnChange = Callable[[Execution], Sequence[Step]]
 
-_ACCEPTED = Event(accepted=Event.Accepted())
+_ACCEPTED = plain_event(Event(accepted=Event.Accepted()))
 _RESUMED = Event(resumed=Event.Resumed())
-_COMPLETED = Event(completed=Event.Completed())
+_COMPLETED = plain_event(Event(completed=Event.Completed()))
 _CANCELLED = Event(cancelled=Event.Cancelled())
 
 
-class Change(NamedTuple):
+class Change(Struct):
     execution: Execution
     steps: list[Step]
 
@@ -42,12 +44,12 @@ class Changes(Records):
         super().__init__(service, sealer)
         self.db = db
         self.bus = bus
-        # The executions that this node marked last. A failover loses the newest commits, so it would show here.
-        self.last_marked: deque[Execution] = deque(maxlen=512)
+        # The id, sequence and time of this node's last marks. A failover loses the newest commits first.
+        self.last_marked: deque[tuple[str, int, int]] = deque(maxlen=512)
         # By the name of the kind.
         self._on_change: dict[str, OnChange | None] = {}
 
-    def accepting(self, new: Execution, payload: bytes, *events: Event) -> Change:
+    def accepting(self, new: Execution, payload: bytes, *events: AnyEvent) -> Change:
         new.sequence = 1 + len(events)
         steps = self.saving(new, (_ACCEPTED, *events), new=True)
         steps += self.saving_payload(new.id, "input", payload or None)
@@ -59,7 +61,7 @@ class Changes(Records):
         return Change(new, steps)
 
     def changing(
-        self, before: Execution, *events: Event, to: Execution | None = None, also: Sequence[Step] = ()
+        self, before: Execution, *events: AnyEvent, to: Execution | None = None, also: Sequence[Step] = ()
     ) -> Change:
         """Every change goes through here. `to` is a changed copy of `before`, and gets the new sequence."""
         after = to or replace(before)
@@ -111,7 +113,7 @@ class Changes(Records):
         again = execution.released(execution.unless_cancelling(Status.QUEUED), due_at=now())
         return self.changing(execution, _RESUMED, to=again)
 
-    def waking(self, execution: Execution, *events: Event) -> Change:
+    def waking(self, execution: Execution, *events: AnyEvent) -> Change:
         held = execution.node_id is not None
         if execution.status == Status.WAITING:
             status, due_at = (Status.RUNNING, None) if held else (Status.QUEUED, now())

@@ -84,9 +84,7 @@ class FailoverWatch:
         days = self._settings.retention_days
         kept_since = now() - days * DAY_MS if days else 0
         marks = [
-            (each.id, each.sequence, each.updated_at)
-            for each in self._ledger.last_marked
-            if each.updated_at > kept_since
+            (marked, sequence, at) for marked, sequence, at in self._ledger.last_marked if at > kept_since
         ]
         event = tuple_(col(EventRow.execution_id), col(EventRow.sequence), col(EventRow.at))
         return tx.exec(select(func.count()).where(event.in_(marks))).one() < len(marks)

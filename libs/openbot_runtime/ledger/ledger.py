@@ -144,7 +144,8 @@ class Ledger(Changes):
 
         decided = Event(decided=Event.Decided(attempt=attempt, answer=answer))
         # A new claim, so that a reply which comes after the decision is not recorded.
-        execution, steps = self.changing(execution, decided, to=replace(execution, claim=execution.claim + 1))
+        change = self.changing(execution, decided, to=replace(execution, claim=execution.claim + 1))
+        execution, steps = change.execution, change.steps
         if answer == pb.ANSWER_RETRY:
             again = execution.released(Status.QUEUED, due_at=now())
             again.attempt, again.failure_category, again.error_id = attempt + 1, None, None

@@ -1,7 +1,7 @@
 """How the ledger's rows are read and written. Which changes are allowed is up to `changes.py`."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NewType
 
 from sqlalchemy import bindparam, delete, insert, select, text, update
 
@@ -14,6 +14,9 @@ from openbot_runtime.ledger.tables import NOT_ENDED, ErrorRow, EventRow, Executi
 from openbot_runtime.telemetry.exceptions import describe
 
 Slot = Literal["input", "state", "snapshot", "notes", "result"]
+# An event of every call, from `plain_event`. It says nothing that the row does not, and so needs no seal.
+PlainEvent = NewType("PlainEvent", bytes)
+AnyEvent = pb.EventBody | PlainEvent
 # The payloads that may be saved again. Any other is written once.
 _REPLACEABLE = ("state", "snapshot", "notes")
 
@@ -33,8 +36,6 @@ _FIXED = {
 }
 # The events that quote an App or the model, and the field in which they do.
 _TEXT_FIELDS = {"progress": "message", "text_delta": "text", "result": "value_json"}
-# Those of every call. They say nothing that its row does not, and so need no seal.
-_PLAIN_TAGS = {"accepted", "started", "sending", "completed"}
 _PAYLOAD_KEY = (_PAYLOADS.c.execution_id == bindparam("execution_id"), _PAYLOADS.c.slot == bindparam("slot"))
 
 _INSERT_EXECUTION = Prepared(insert(_EXECUTIONS))
@@ -103,21 +104,22 @@ class Records:
         cause = row.cause.open(self._sealer)
         return pb.ErrorRecord(cause=cause, **row.model_dump(exclude={"sealed_cause"}))
 
-    def saving(self, execution: Execution, events: Sequence[pb.EventBody], *, new: bool) -> list[Step]:
+    def saving(self, execution: Execution, events: Sequence[AnyEvent], *, new: bool) -> list[Step]:
         """The row, and the events that end at its sequence."""
-        steps: list[Step] = [(_INSERT_EXECUTION if new else _UPDATE_EXECUTION)(**vars(execution))]
+        steps: list[Step] = [(_INSERT_EXECUTION if new else _UPDATE_EXECUTION).of(vars(execution))]
         # Each later event has a row of its own, whose key fences other writers. Here the new row does that.
-        if new and all(map(_is_plain, events)):
-            return [*steps, self._saving_events(execution, execution.sequence, events)]
-        numbered = enumerate(events, execution.sequence - len(events) + 1)
-        return steps + [self._saving_events(execution, sequence, [event]) for sequence, event in numbered]
+        if new and len(encoded := [each for each in events if isinstance(each, bytes)]) == len(events):
+            events = [PlainEvent(b"".join(encoded))]
+        for sequence, event in enumerate(events, execution.sequence - len(events) + 1):
+            steps.append(self._saving_event(execution, sequence, event))
+        return steps
 
-    def _saving_events(self, execution: Execution, last: int, events: Sequence[pb.EventBody]) -> Step:
-        sealed, plain = b"", None
-        if _is_plain(events[0]):
-            plain = pb.PlainEvents(items=events).SerializeToString()
+    def _saving_event(self, execution: Execution, last: int, event: AnyEvent) -> Step:
+        if isinstance(event, bytes):
+            sealed, plain = b"", event
         else:
-            sealed = EventRow.body.seal_for(self._sealer, events[0], execution_id=execution.id, sequence=last)
+            sealed = EventRow.body.seal_for(self._sealer, event, execution_id=execution.id, sequence=last)
+            plain = None
         return _INSERT_EVENT(
             execution_id=execution.id, sequence=last, at=execution.updated_at, sealed_body=sealed, plain=plain
         )
@@ -169,5 +171,6 @@ class Records:
         return [Execution(**row) for row in tx.rows(query).mappings()]
 
 
-def _is_plain(event: pb.EventBody) -> bool:
-    return event.WhichOneof("tag") in _PLAIN_TAGS
+def plain_event(event: pb.EventBody) -> PlainEvent:
+    """Joined, several of these are one `PlainEvents`."""
+    return PlainEvent(pb.PlainEvents(items=[event]).SerializeToString())

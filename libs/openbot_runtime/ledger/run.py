@@ -10,17 +10,18 @@ from openbot.errors import Unavailable
 from openbot_protos.common.v1.common_pb2 import Caller
 from openbot_protos.common.v1.executions_pb2 import EventBody as Event
 from openbot_runtime.database import Conflict, ReadTx, Step, Tx
-from openbot_runtime.ledger.changes import Change, Changes
+from openbot_runtime.ledger.changes import Changes
 from openbot_runtime.ledger.execution import Execution
 from openbot_runtime.ledger.outcomes import Done, Fail, Outcome
+from openbot_runtime.ledger.records import AnyEvent, plain_event
 from openbot_runtime.ledger.states import Mark, Status, WaitReason
 
 T = TypeVar("T")
 
 # How long a cancel leaves for the reply to a write that has been sent.
 _REPLY_GRACE_SECONDS = 1
-_FIRST_START = Event(started=Event.Started(attempt=1))
-_SENDING = Event(sending=Event.Sending())
+_FIRST_START = plain_event(Event(started=Event.Started(attempt=1)))
+_SENDING = plain_event(Event(sending=Event.Sending()))
 
 
 class Interrupted(Exception):
@@ -65,7 +66,8 @@ class Run:
         """Call just before the first byte leaves. From here on, a crash never runs the handler again."""
         if not await self.accept(_SENDING, also=also, mark=request):
             await self._change(_SENDING, to=lambda stored: replace(_running(stored), mark=request), also=also)
-        self._ledger.last_marked.append(self.execution)
+        marked = self.execution
+        self._ledger.last_marked.append((marked.id, marked.sequence, marked.updated_at))
 
     async def unmark(self, also: Sequence[Step] = ()) -> None:
         """The marked request provably did not run, or its reply is saved in `also`."""
@@ -109,16 +111,13 @@ class Run:
         with suppress(RuntimeError):
             self.deadline.reschedule(min(when, self.deadline.when() or when))
 
-    async def accept(self, *events: Event, also: Sequence[Step] = (), mark: Mark | None = None) -> bool:
+    async def accept(self, *events: AnyEvent, also: Sequence[Step] = (), mark: Mark | None = None) -> bool:
         """Saves a run that `Worker.run_now` began in memory. False if it was on disk already."""
         if self._acceptance is not None:
             async with self._writing:
                 if self._acceptance is not None:
                     steps, self._acceptance = self._acceptance, None
-                    marked = self.execution.duplicate()
-                    marked.mark = mark
-                    change = self._ledger.accepting(marked, self.input, _FIRST_START, *events)
-                    await self._commit_first(Change(change.execution, [*change.steps, *steps, *also]))
+                    await self._commit_first(events, [*steps, *also], mark)
                     return True
         if not self.accepted.done():
             async with self._writing:
@@ -139,10 +138,13 @@ class Run:
         finally:
             self._rest()
 
-    async def _commit_first(self, change: Change) -> None:
+    async def _commit_first(self, events: Sequence[AnyEvent], also: list[Step], mark: Mark | None) -> None:
+        marked = self.execution.duplicate()
+        marked.mark = mark
         try:
+            change = self._ledger.accepting(marked, self.input, _FIRST_START, *events)
             try:
-                await self._ledger.db.commit(change.steps)
+                await self._ledger.db.commit(change.steps + also)
             except Unavailable:
                 if not await self._ledger.db.read(lambda tx: self._ledger.get(tx, self.id)):
                     raise
@@ -191,17 +193,17 @@ class Run:
         return True
 
     async def _change(
-        self, *events: Event, to: Callable[[Execution], Execution] = replace, also: Sequence[Step]
+        self, *events: AnyEvent, to: Callable[[Execution], Execution] = replace, also: Sequence[Step]
     ) -> None:
-        def change(tx: Tx) -> Execution:
+        def apply(tx: Tx) -> Execution:
             stored = self._held(tx, lock=True)
-            execution, steps = self._ledger.changing(stored, *events, to=to(stored), also=also)
-            tx.apply(steps)
-            return execution
+            change = self._ledger.changing(stored, *events, to=to(stored), also=also)
+            tx.apply(change.steps)
+            return change.execution
 
         await self.accept()
         async with self._writing:
-            self.execution = await self._ledger.db.write(change)
+            self.execution = await self._ledger.db.write(apply)
 
     def _held(self, tx: ReadTx, *, lock: bool = False) -> Execution:
         stored = self._ledger.get(tx, self.id, lock=lock)

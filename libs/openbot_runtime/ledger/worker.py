@@ -20,6 +20,7 @@ from openbot_runtime.ledger.execution import Execution, UneventfulExecution
 from openbot_runtime.ledger.kinds import Handler
 from openbot_runtime.ledger.ledger import Ledger
 from openbot_runtime.ledger.outcomes import Cancelled, Fail, Outcome, Retry, Unknown, Wait
+from openbot_runtime.ledger.records import plain_event
 from openbot_runtime.ledger.run import Interrupted, Run
 from openbot_runtime.ledger.states import Status, WaitReason
 from openbot_runtime.quotas import SMALL_PAYLOAD, PayloadQuota
@@ -98,11 +99,14 @@ class Worker:
         self._hold(
             new.id, new.user_id, run, self._drive(run, handler or self._ledger.kinds[new.kind].handler)
         )
-        timer = asyncio.get_running_loop().call_later(_ACCEPT_WITHIN_SECONDS, self._accept_unmarked, run)
-        if wait:
-            await done_or_late(run.rested, wait)
-        await asyncio.shield(run.accepted)
-        timer.cancel()
+        # Most runs rest within this one wait, and then their caller is woken only once.
+        await done_or_late(
+            run.rested if wait >= _ACCEPT_WITHIN_SECONDS else run.accepted, _ACCEPT_WITHIN_SECONDS
+        )
+        if not run.accepted.done():
+            self._tasks.spawn(_accept_unmarked(run))
+            await asyncio.shield(run.accepted)
+        run.accepted.result()
         return run
 
     def offer(self, execution_id: str, user_id: str) -> None:
@@ -143,13 +147,6 @@ class Worker:
         if len(run.input) > SMALL_PAYLOAD:
             self._payloads.take(run.execution.user_id, len(run.input))
 
-    def _accept_unmarked(self, run: Run) -> None:
-        async def accept() -> None:
-            with suppress(Interrupted):
-                await run.accept()
-
-        self._tasks.spawn(accept())
-
     async def _claim_and_drive(self, execution_id: str) -> None:
         ledger = self._ledger
 
@@ -169,13 +166,11 @@ class Worker:
                 due_at=None,
                 waiting_for=None,
             )
-            execution, steps = ledger.changing(
-                due, Event(started=Event.Started(attempt=due.attempt)), to=held
-            )
-            tx.apply(steps)
+            started = plain_event(Event(started=Event.Started(attempt=due.attempt)))
+            tx.apply(ledger.changing(due, started, to=held).steps)
             owner = Caller(user_id=due.user_id, organization_id=due.organization_id)
             payload, state = ledger.payload(tx, due.id, "input"), ledger.payload(tx, due.id, "state")
-            return Run(ledger, execution, owner, payload or b"", state)
+            return Run(ledger, held, owner, payload or b"", state)
 
         with suppress(Unavailable):
             if run := await ledger.db.write(claim):
@@ -215,14 +210,19 @@ class Worker:
         except Exception as error:
             if not isinstance(error, Interrupted) and not run.deadline.expired():
                 outcome = _outcome_of(error, run.execution)
-        with suppress(Interrupted):
-            try:
-                await run.finish(outcome, "A cancel or a shutdown cut the request short.")
-            except Interrupted:
-                raise
-            except Exception as error:
-                # The outcome's own steps failed. Left held, it would only run and fail again.
+        try:
+            await run.finish(outcome, "A cancel or a shutdown cut the request short.")
+        except Interrupted:
+            pass
+        except Exception as error:
+            # The outcome's own steps failed. Left held, it would only run and fail again.
+            with suppress(Interrupted):
                 await run.finish(_outcome_of(error, run.execution))
+
+
+async def _accept_unmarked(run: Run) -> None:
+    with suppress(Interrupted):
+        await run.accept()
 
 
 def _outcome_of(error: Exception, execution: Execution) -> Outcome:
