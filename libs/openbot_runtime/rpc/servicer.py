@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 from google.protobuf import descriptor_pool, message_factory
@@ -37,14 +38,15 @@ def methods_of(servicers: Iterable[Servicer], record: Recorder) -> dict[str, Met
 
     def guarded(method: MethodDescriptor, handle: Handler) -> Handler:
         name, needed = method.name, authority.needed_for(method)
+        if tracing.is_on():
+            handle = partial(_traced, name, handle)
 
         async def call(request: Any) -> Message:
             started, outcome = time.perf_counter(), "ok"
             try:
                 if needed != AUTHORITY_NONE:
                     authority.require(request.caller, needed)
-                with tracing.span(name):
-                    return await handle(request)
+                return await handle(request)
             except Exception as error:
                 public = error if isinstance(error, OpenBotError) else await record(error)
                 outcome = public.tag
@@ -62,3 +64,8 @@ def methods_of(servicers: Iterable[Servicer], record: Recorder) -> dict[str, Met
         for servicer in servicers
         for method in servicer.service.methods
     }
+
+
+async def _traced(name: str, handle: Handler, request: Any) -> Message:
+    with tracing.span(name):
+        return await handle(request)

@@ -38,6 +38,10 @@ def exporting(service: str) -> Iterator[None]:
         provider.shutdown()
 
 
+def is_on() -> bool:
+    return _tracer is not None
+
+
 def span(name: str, parent: str | None = None, **attributes: Any) -> AbstractContextManager[trace.Span]:
     """`parent` is a `traceparent`. By default, the parent is the current span."""
     if _tracer is None:

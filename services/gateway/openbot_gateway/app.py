@@ -13,7 +13,7 @@ from starlette.types import ASGIApp
 
 from openbot_gateway import routes
 from openbot_gateway.http.errors import routing_error
-from openbot_gateway.http.observing import Observed
+from openbot_gateway.http.observing import observed
 from openbot_gateway.http.replies import BoundedReplies
 from openbot_gateway.http.routing import HotRoutesFirst
 from openbot_gateway.openapi import document
@@ -51,4 +51,4 @@ def create_app(host: Host) -> ASGIApp:
             allow_private_network=True,
             expose_headers=["ETag", "Mcp-Session-Id", "Retry-After", "WWW-Authenticate"],
         )
-    return Observed(app)
+    return observed(app)
