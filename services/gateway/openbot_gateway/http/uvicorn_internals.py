@@ -3,13 +3,16 @@
 `test_headers_cannot_be_endless` and `test_serve.py` fail if a new version breaks it.
 """
 
+import asyncio
 import re
 from contextlib import AbstractContextManager, nullcontext
+from typing import cast
 
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from openbot.errors import TooLarge
+from openbot_gateway.http.corking import Corked
 
 _LARGEST_HEAD = 64 << 10
 _REFUSAL = TooLarge(message=f"The URL and headers are over the limit of {_LARGEST_HEAD >> 10} KiB.").to_json()
@@ -27,6 +30,9 @@ class BoundedProtocol(HttpToolsProtocol):
     """
 
     _head_bytes = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(cast(asyncio.Transport, Corked(transport)))
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
