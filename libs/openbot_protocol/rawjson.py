@@ -48,6 +48,18 @@ def plain_text(content: Raw) -> PlainText | None:
     return PlainText(blocks) if is_plain else None
 
 
+def is_plain_text(content: object) -> bool:
+    """Like `plain_text`, for content that has been read."""
+    if type(content) is not list:
+        return type(content) is PlainText
+    for block in content:
+        if not (type(block) is dict and len(block) == 2 and block.get("type") == "text"):
+            return False
+        if type(block.get("text")) is not str:
+            return False
+    return bool(content)
+
+
 def is_bulky(text: bytes) -> bool:
     """Whether it may hold more than `MANY_VALUES`. What its strings hold counts too."""
     if len(text) <= SMALLEST_BULKY:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Coroutine, Hashable
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from typing import Any, Generic, TypeVar
 
 K = TypeVar("K", bound=Hashable)
@@ -21,13 +21,13 @@ class TtlCache(Generic[K, V]):
         self._max_size = max_size
         self._entries: OrderedDict[K, tuple[float, asyncio.Task[V]]] = OrderedDict()
 
-    async def get(self, key: K) -> V:
+    def get(self, key: K) -> Awaitable[V]:
         clock = time.monotonic()
         entry = self._entries.get(key)
         if entry is None or entry[0] <= clock:
             entry = self._start(key, clock)
         task = entry[1]
-        return task.result() if task.done() else await asyncio.shield(task)
+        return task if task.done() else asyncio.shield(task)
 
     def invalidate(self, key: K) -> None:
         self._entries.pop(key, None)

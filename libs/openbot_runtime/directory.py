@@ -1,7 +1,7 @@
 """What authz says about callers and settings, remembered for five seconds at most."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 from typing import Protocol
 
 from openbot.errors import AuthenticationRequired, Forbidden, InvalidInput
@@ -104,8 +104,8 @@ class Directory:
         matcher, by_url = await self._restrictions.get(None)
         return next((by_url[url] for url in matcher.naming(card_url)), None)
 
-    async def organization(self, organization_id: str) -> pb.GetOrganizationPolicyResponse:
-        return await self._organizations.get(organization_id)
+    def organization(self, organization_id: str) -> Awaitable[pb.GetOrganizationPolicyResponse]:
+        return self._organizations.get(organization_id)
 
     async def administered(self, request: OrganizationRequest) -> str:
         """The organization that a request is about: the caller's, or the one that a platform admin names."""

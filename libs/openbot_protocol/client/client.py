@@ -137,7 +137,7 @@ class McpClient:
         self, name: str, arguments: Json, *, input_schema: Json | None = None, **options: Unpack[CallOptions]
     ) -> Outcome:
         """`input_schema` says which arguments go in headers too. By default it is the one last listed."""
-        schema = input_schema or self._mirroring_schemas.get(name)
+        schema = self._mirroring_schemas.get(name) if input_schema is None else input_schema
         headers = argument_headers(schema, arguments) if schema else None
         return await self._call("tools/call", {"name": name, "arguments": arguments}, options, headers)
 

@@ -20,7 +20,7 @@ from openbot_runtime.encryption.sealing import Sealer
 from openbot_runtime.ids import now
 
 FILING_SECONDS = 1
-_BATCH = 128
+_BATCH = 256
 
 _NEW, _ITEMS = NewItemRow.__table__, ItemRow.__table__
 _NEWEST = select(func.max(_NEW.c.id))

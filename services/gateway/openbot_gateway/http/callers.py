@@ -1,7 +1,7 @@
 """Who is calling, by bearer token or session cookie. What they may do is for the services to say."""
 
 import hmac
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -42,7 +42,7 @@ def origin_as_asked(settings: Settings, request: Request) -> str:
     )
 
 
-async def bearer_caller(host: Host, headers: Mapping[str, str]) -> Caller:
+def bearer_caller(host: Host, headers: Mapping[str, str]) -> Awaitable[Caller]:
     scheme, _, secret = headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not secret.strip():
         raise AuthenticationRequired(
@@ -51,34 +51,31 @@ async def bearer_caller(host: Host, headers: Mapping[str, str]) -> Caller:
     if (acting_for := headers.get("openbot-user")) is not None:
         acting_for = acting_for.encode("latin-1").decode(errors="replace").strip()
     # The token is the last word, also in "Bearer Bearer x" and in a header that was sent twice.
-    return await host.directory.authenticate(secret.split()[-1], acting_for=acting_for)
+    return host.directory.authenticate(secret.split()[-1], acting_for=acting_for)
 
 
 async def authenticate(host: Host, request: Request) -> Caller:
-    cookie = (
-        None if request.headers.get("authorization") else request.cookies.get(session_cookie(host.settings))
-    )
+    headers = request.headers
+    cookie = None if headers.get("authorization") else request.cookies.get(session_cookie(host.settings))
     if not cookie:
-        caller = await bearer_caller(host, request.headers)
+        caller = await bearer_caller(host, headers)
         if caller.mcp_only:
             raise AuthenticationRequired(
                 message="An OAuth access token works only at /mcp. Use a token of the hub's."
             )
         return caller
-    given, keys = request.headers.get("openbot-session-key", "").encode(), session_keys(host, cookie)
+    given, keys = headers.get("openbot-session-key", "").encode(), session_keys(host, cookie)
     if keys and not any(hmac.compare_digest(given, key.encode()) for key in keys):
         raise AuthenticationRequired(
             message="On plain HTTP, a session also needs its key, in the header `OpenBot-Session-Key`. Sign in again."
         )
-    if request.method not in ("GET", "HEAD") and request.headers.get("origin") != host.settings.public_url:
+    if request.method not in ("GET", "HEAD") and headers.get("origin") != host.settings.public_url:
         raise Forbidden(
             message=f"A write by session cookie needs the header `Origin: {host.settings.public_url}`."
         )
-    caller = await host.directory.authenticate(
-        cookie, session=True, acting_for=request.headers.get("openbot-user")
-    )
+    caller = await host.directory.authenticate(cookie, session=True, acting_for=headers.get("openbot-user"))
     # All tabs share the cookie, so one that still shows the last person must not act as the next.
-    if request.headers.get("openbot-expected-user", caller.user_id) != caller.user_id:
+    if headers.get("openbot-expected-user", caller.user_id) != caller.user_id:
         raise AuthenticationRequired(message="Someone else has signed in with this browser. Reload the page.")
     return caller
 

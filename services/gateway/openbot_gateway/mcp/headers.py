@@ -14,8 +14,8 @@ _SINGLE = ("mcp-protocol-version", "mcp-session-id", "mcp-method", "mcp-name", "
 
 
 def headers_of(request: Request) -> dict[str, str]:
-    lines = request.headers.items()
-    headers = dict(lines)
+    lines = request.scope["headers"]
+    headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in lines}
     if len(headers) < len(lines):
         headers["accept"] = ",".join(request.headers.getlist("accept"))
     for name in _SINGLE:

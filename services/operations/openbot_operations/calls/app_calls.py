@@ -88,18 +88,18 @@ class AppCalls:
         if verdict.effect == "ask":
             return await self._requests.ask(run, call.saved, verdict)
         last_round = SavedRound.FromString(run.state or b"")
-        if declined_links(last_round):
+        if run.state and declined_links(last_round):
             return self._fail(
                 run, "Declined", "The user did not open the App's link, so the call did not run."
             )
-        offer = call.offer
+        offer, app = call.offer, call.saved.app
         assert offer and call.tool
         exchange = AppExchange(self._node, run, call, last_round, may_write=not verdict.is_read)
         try:
-            async with self._scopes.use(run.caller, call.saved.app.connection_id) as scope:
-                if refusal := changed(call.saved.app, scope.endpoint_id, scope.sign_in_id):
+            async with self._scopes.use(run.caller, app.connection_id) as scope:
+                if refusal := changed(app, scope.endpoint_id, scope.sign_in_id):
                     return refusal.failure(self._node.ledger, run.id)
-                reply = await exchange.send(scope, resume_from(last_round))
+                reply = await exchange.send(scope, resume_from(last_round) if run.state else None)
         except (ConnectionNotFound, ConnectionUnavailable, AppRestricted) as error:
             link = "" if isinstance(error, ConnectionNotFound) else f" {give_link(offer)}"
             return self._fail(run, error.tag, f"Nothing was sent. {error.message}{link}", error)
@@ -113,7 +113,7 @@ class AppCalls:
         if isinstance(reply, client.InputRequired):
             return next_round(self._node.ledger, run, exchange.last_round, reply)
         call.result = Result(reply.members)
-        return _done(run, call.saved.app, call.result)
+        return _done(run, app, call.result)
 
     def _task_of(self, run: Run) -> AppTask | None:
         last_round = SavedRound.FromString(run.state or b"")

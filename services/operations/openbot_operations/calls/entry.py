@@ -6,7 +6,7 @@ A warm call reads nothing: its acceptance commits with its mark, and breaks if t
 import hmac
 import time
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from openbot.errors import ChatNotFound, ExecutionKeyConflict, ExecutionNotFound, RateLimited, Unavailable
 from openbot_operations.calls import limits
@@ -145,9 +145,7 @@ class Calls:
             call = await self._resolver.resolve(caller, chat_id, new)
             if command is None:
                 # As resolved, so that it is the same call by either name, and however its arguments are spelled.
-                join_key = hmac.digest(
-                    join_secret, canonical([call.saved.name, call.arguments]), "sha256"
-                ).hex()
+                join_key = _join_key(join_secret, canonical([call.saved.name, call.arguments]))
             _describe(call.saved, caller, new, join_key)
             return await self._start_new(caller, chat_id, new, call, command)
         except (Conflict, RateLimited, Unavailable) as error:
@@ -186,7 +184,7 @@ class Calls:
             self._app_call if verdict else self._hub_call,
             caller,
             target=chat_id,
-            subject=subject_of(saved.app.connection_id, saved.app.name) if verdict else None,
+            subject=subject_of(call.tool.connection_id, call.tool.own_name) if call.tool else None,
             parent_id=new.parent_id,
         )
         steps = [self._ledger.commands.saving(command, execution.id)] if command else []
@@ -215,13 +213,26 @@ class Calls:
         return await builtin.handler(run, ids.chat_of(run.execution), load_arguments(saved.arguments_json))
 
 
+def _join_key(secret: bytes, call: bytes) -> str:
+    digest = _keyed(secret).copy()
+    digest.update(call)
+    return digest.hexdigest()
+
+
+# Setting the key costs more than the digest of a call.
+@lru_cache(maxsize=4096)
+def _keyed(secret: bytes) -> hmac.HMAC:
+    return hmac.new(secret, digestmod="sha256")
+
+
 def _describe(saved: SavedCall, caller: Caller, new: NewCall, join_key: str | None) -> None:
     """Names are saved with the call, since they must outlive the token and the user."""
-    saved.caller.user_name, saved.from_view = caller.user_name, new.visibility == "app"
+    maker = saved.caller
+    maker.user_name, saved.from_view = caller.user_name, new.visibility == "app"
     if caller.HasField("agent"):
-        saved.caller.agent.CopyFrom(caller.agent)
+        maker.agent.CopyFrom(caller.agent)
     if caller.HasField("actor"):
-        saved.caller.actor.CopyFrom(caller.actor)
+        maker.actor.CopyFrom(caller.actor)
     if new.meta:
         saved.meta_json = jsontext.dumps(new.meta)
     if join_key:

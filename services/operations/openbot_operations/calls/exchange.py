@@ -62,9 +62,8 @@ class AppExchange(Conversation):
                 options["task"] = "required"
             elif not saved.declines_tasks:
                 options["task"] = "optional"
-            schema = tool.definition.get("inputSchema")
             return await app.call_tool(
-                tool.own_name, arguments, input_schema=schema if isinstance(schema, dict) else None, **options
+                tool.own_name, arguments, input_schema=tool.mirroring_schema, **options
             )
         if tool.kind == "prompt":
             return await app.get_prompt(tool.own_name, arguments, **options)

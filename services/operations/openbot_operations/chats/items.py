@@ -144,12 +144,13 @@ class Items:
 
     def _result(self, tx: ReadTx, execution: Execution) -> ChatItem.ToolResult:
         state = read_state(tx, self._ledger, execution)
+        result = state.for_model
         return ChatItem.ToolResult(
             execution_id=execution.id,
             call_item_id=state.item_id,
             operation_id=state.operation_id,
             status=execution.public_status,
-            content_json=state.for_model.content_json,
-            structured_content_json=state.for_model.structured_content_json,
-            is_error=state.for_model.is_error,
+            content_json=result.content_json,
+            structured_content_json=result.structured_content_json,
+            is_error=result.is_error,
         )

@@ -1,6 +1,7 @@
 """Finding and making Chats."""
 
 import secrets
+from collections.abc import Awaitable
 from typing import NamedTuple
 
 from sqlmodel import select
@@ -60,11 +61,12 @@ class TokenChats:
         self._node = node
         self._chats = TtlCache(self._find_or_create, seconds=3600)
 
-    async def of(self, caller: Caller, *, fresh: bool = False) -> TokenChat:
-        key = (caller.user_id, caller.token_id, caller.agent.id, caller.agent.name)
+    def of(self, caller: Caller, *, fresh: bool = False) -> Awaitable[TokenChat]:
+        agent = caller.agent
+        key = (caller.user_id, caller.token_id, agent.id, agent.name)
         if fresh:
             self._chats.invalidate(key)
-        return await self._chats.get(key)
+        return self._chats.get(key)
 
     async def _find_or_create(self, key: tuple[str, str, str, str]) -> TokenChat:
         user_id, token_id, agent_id, agent_name = key

@@ -1,8 +1,9 @@
 """Gathers what the capability check needs for a call. The check itself is in `decision.py`."""
 
 from collections import Counter
-from typing import NamedTuple
+from operator import attrgetter
 
+from msgspec import Struct
 from sqlalchemy import bindparam
 from sqlmodel import col, select
 
@@ -28,6 +29,7 @@ from openbot_runtime.node import Node
 # Holds a user's id.
 PERMISSIONS_NARROWED = "permissions.narrowed"
 
+_NAME = attrgetter("name")
 _OF_TOOL = select(GrantRow).where(
     GrantRow.user_id == bindparam("user"), col(GrantRow.listed_name).in_(bindparam("names", expanding=True))
 )
@@ -36,7 +38,7 @@ _GRANTS = (_OF_TOOL.filter_by(chat_id=None), _OF_TOOL.filter_by(chat_id=bindpara
 _RULES = select(RuleRow).filter_by(user_id=bindparam("user"), connection_id=bindparam("connection"))
 
 
-class _Key(NamedTuple):
+class _Key(Struct, frozen=True):
     user_id: str
     connection_id: str
     endpoint_id: str
@@ -66,7 +68,7 @@ class CapabilityCheck:
 
     def generation(self, user_id: str) -> int:
         """Changes whenever the user's Grants or Rules have narrowed."""
-        return self._generations[user_id] + self._generations[""]
+        return self._generations.get(user_id, 0) + self._generations.get("", 0)
 
     async def hides(self, caller: Caller, tool: Tool, offer: Offer) -> bool:
         return decide(
@@ -77,10 +79,17 @@ class CapabilityCheck:
         self, caller: Caller, chat_id: str, call: ResolvedCall, *, approved: bool = False
     ) -> Verdict:
         """Only an allow may rest on what is remembered. Before it asks or denies, it reads afresh."""
-        app, user_id = call.saved.app, caller.user_id
-        name, others = call.saved.name, tuple(each.name for each in call.others)
+        tool, offer, user_id = call.tool, call.offer, caller.user_id
+        assert tool and offer
+        others = tuple(map(_NAME, call.others))
         key = _Key(
-            user_id, app.connection_id, app.endpoint_id, name, others, chat_id, self.generation(user_id)
+            user_id,
+            tool.connection_id,
+            offer.endpoint_id,
+            call.saved.name,
+            others,
+            chat_id,
+            self.generation(user_id),
         )
         remembered = await self._own.get(key)
         verdict = await self._weigh(caller, call, remembered, approved)
@@ -93,7 +102,7 @@ class CapabilityCheck:
     async def _weigh(self, caller: Caller, call: ResolvedCall, own: Policy, approved: bool) -> Verdict:
         tool, offer, saved = call.tool, call.offer, call.saved
         assert tool and offer
-        uri, others = saved.app.expanded_uri or None, call.others
+        uri, others = saved.app.expanded_uri if tool.kind == "resourceTemplate" else None, call.others
         policy = Policy(
             await self._organizations.covering(caller.organization_id, offer, tool), own.grants, own.rules
         )

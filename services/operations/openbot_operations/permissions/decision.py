@@ -2,9 +2,11 @@
 
 import fnmatch
 import re
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from openbot.models.decisions import Decider
 from openbot_operations.permissions.rules import Grant, Rule
@@ -13,7 +15,7 @@ from openbot_operations.tools.tool import Tool
 from openbot_protos.common.v1.common_pb2 import Caller
 
 
-class Policy(NamedTuple):
+class Policy(Struct, frozen=True):
     """What is in force for one connection. It may leave out whatever does not name the tool."""
 
     # The organization's, oldest first. A read rule is one whose effect is `read`.
@@ -22,7 +24,7 @@ class Policy(NamedTuple):
     rules: Sequence[Rule] = ()
 
 
-class Verdict(NamedTuple):
+class Verdict(Struct, frozen=True):
     effect: Literal["allow", "deny", "ask"]
     # None when the user is asked only because nothing else applies.
     by: Decider | None = None
@@ -54,54 +56,61 @@ def decide(
     `matched` has each Rule whose schema the arguments match.
     `approved` says that a person has allowed this very call, which answers an `ask` and nothing else.
     """
-    if caller.limits.HasField("tools"):
-        is_given = _any_of(tuple(caller.limits.tools.items)).match
-        if not is_given(tool.alias):
-            return Verdict("deny", "agent", limit="tools", hides=True)
-        if any(not is_given(each.alias) and _is_read_through(each, tool, uri) for each in others):
-            return Verdict("deny", "agent", limit="tools")
+    limits = caller.limits
+    if limits.HasField("tools") and (denial := _beyond(tuple(limits.tools.items), tool, uri, others)):
+        return denial
 
-    def covering(rules: Iterable[Rule]) -> list[Rule]:
-        return [
-            rule
-            for rule in rules
-            if rule.binds(caller)
+    def covers(rule: Rule) -> bool:
+        return (
+            rule.binds(caller)
             and rule.names(tool, uri, others)
             and (rule.arguments is None or rule.id in matched)
-        ]
+        )
 
-    organization = covering(policy.organization)
-    grants = [grant for grant in policy.grants if grant.covers(caller, tool, from_view)]
+    organization = list(filter(covers, policy.organization))
     sources: list[tuple[Decider, Sequence[Rule | Grant]]] = [
         ("organization", organization),
-        ("grant", grants),
-        ("rule", covering(policy.rules)),
+        ("grant", [grant for grant in policy.grants if grant.covers(caller, tool, from_view)]),
+        ("rule", [rule for rule in policy.rules if covers(rule)]),
     ]
+    # By effect: whose is the first that covers the call, and its id.
+    first: dict[str, tuple[Decider, str]] = {}
+    for by, found in sources:
+        for each in found:
+            first.setdefault(each.effect, (by, each.id))
 
-    def first(effect: str) -> tuple[Decider, str] | None:
-        return next(((by, each.id) for by, found in sources for each in found if each.effect == effect), None)
-
-    if deny := first("deny"):
+    if deny := first.get("deny"):
         whole = any(r.effect == "deny" and r.arguments is None and r.names(tool) for r in organization)
         return Verdict("deny", *deny, hides=whole)
 
-    if caller.limits.paused:
+    if limits.paused:
         return Verdict("deny", "agent", limit="paused")
 
-    is_read = tool.kind != "tool" or any(rule.effect == "read" for rule in organization)
-    if asks := [rule for rule in organization if rule.effect == "ask"]:
+    is_read = tool.kind != "tool" or "read" in first
+    if "ask" in first:
+        asks = [rule for rule in organization if rule.effect == "ask"]
         ask = next((rule for rule in asks if rule.approvers), asks[0])
         asking = Verdict("ask", "organization", ask.id, approvers=ask.approvers)
     elif is_read and not approved:
         return Verdict("allow", "read", is_read=True)
-    elif not approved and (allow := first("allow")):
+    elif not approved and (allow := first.get("allow")):
         return Verdict("allow", *allow)
     else:
         asking = Verdict("ask")
 
     if approved:
         return Verdict("allow", "person", is_read=is_read)
-    return Verdict("deny", "agent", limit="unattended") if caller.limits.unattended else asking
+    return Verdict("deny", "agent", limit="unattended") if limits.unattended else asking
+
+
+def _beyond(given: tuple[str, ...], tool: Tool, uri: str | None, others: Sequence[Tool]) -> Verdict | None:
+    """A denial, unless the call is within the tools that its agent was given."""
+    is_given = _any_of(given).match
+    if not is_given(tool.alias):
+        return Verdict("deny", "agent", limit="tools", hides=True)
+    if any(not is_given(each.alias) and _is_read_through(each, tool, uri) for each in others):
+        return Verdict("deny", "agent", limit="tools")
+    return None
 
 
 def _is_read_through(other: Tool, tool: Tool, uri: str | None) -> bool:

@@ -26,27 +26,29 @@ class Result:
 
     def __init__(self, source: Json | bytes) -> None:
         self._source = source
+        # Whether it has only text blocks, and so needs no further look. Not known of one made from its JSON.
+        self.is_plain_text = False
+        if not isinstance(source, bytes):
+            self.members = source
+            self.is_plain_text = rawjson.is_plain_text(source.get("content"))
 
     @cached_property
     def members(self) -> Json:
-        return rawjson.members(self._source) if isinstance(self._source, bytes) else self._source
+        return rawjson.members(self.json)
 
     @cached_property
     def value(self) -> Json:
         return rawjson.parsed(self.members)
 
-    @cached_property
+    @property
     def json(self) -> bytes:
-        return self._source if isinstance(self._source, bytes) else jsontext.dumps(self._source)
+        if not isinstance(self._source, bytes):
+            self._source = jsontext.dumps(self._source)
+        return self._source
 
     @property
     def is_error(self) -> bool:
         return wellformed.is_true(self._json_of("isError"))
-
-    @property
-    def is_plain_text(self) -> bool:
-        """Known only of a large result that has just come from its App."""
-        return isinstance(self.members.get("content"), rawjson.PlainText)
 
     @property
     def content_json(self) -> bytes:
@@ -61,7 +63,9 @@ class Result:
         return Result(self.members | members)
 
     def _json_of(self, name: str) -> bytes:
-        text = jsontext.dumps(self.members.get(name))
+        if (member := self.members.get(name)) is None:
+            return b""
+        text = jsontext.dumps(member)
         return b"" if text == b"null" else text
 
 

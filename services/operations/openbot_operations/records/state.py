@@ -1,7 +1,6 @@
 """Where a call stands, and how that is put to a model."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from openbot_operations.records import ids
 from openbot_operations.records.results import Result, as_tool_result, text_result
@@ -68,7 +67,7 @@ class CallState:
     def operation_id(self) -> str | None:
         return ids.operation_of(self.execution)
 
-    @cached_property
+    @property
     def for_model(self) -> Result:
         """An MCP tool result, whatever the status."""
         execution = self.execution
@@ -97,14 +96,14 @@ class CallState:
         return text_result(_WAITS.get(execution.waiting_for, _RUNNING))
 
     def to_message(self) -> ToolCallState:
-        execution = self.execution
+        execution, result = self.execution, self.for_model
         return ToolCallState(
             execution_id=execution.id,
             item_id=self.item_id,
             status=execution.public_status,
-            content_json=self.for_model.content_json,
-            structured_content_json=self.for_model.structured_content_json,
-            is_error=self.for_model.is_error,
+            content_json=result.content_json,
+            structured_content_json=result.structured_content_json,
+            is_error=result.is_error,
             operation_id=self.operation_id,
             request_id=self.request_id,
             waiting_for=execution.waiting_for,

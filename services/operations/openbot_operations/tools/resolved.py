@@ -32,19 +32,13 @@ class ResolvedCall:
 
     def aim_at(self, tool: Tool, toolset: Toolset) -> None:
         """Fixes all that will be sent, and what it is sent to."""
-        offer = toolset.offers[tool.connection_id]
-        self.tool, self.offer = tool, offer
-        app, connection = self.saved.app, offer.connection
-        app.connection_id, app.connection_name, app.app_name = (
-            connection.id,
-            connection.name,
-            connection.app_name,
-        )
-        app.slug, app.url = connection.slug, connection.url
-        app.endpoint_id, app.sign_in_id = offer.endpoint_id, offer.sign_in_id
+        self.tool, self.offer = tool, toolset.offers[tool.connection_id]
+        app = self.saved.app
+        app.CopyFrom(toolset.as_saved(tool.connection_id))
         app.kind, app.name, app.definition_id = _KIND_NUMBERS[tool.kind], tool.own_name, tool.definition_id
-        if tool.uri is not None:
-            app.uri = tool.uri
+        if tool.uri is None:
+            return
+        app.uri = tool.uri
         if tool.kind == "resourceTemplate":
             app.expanded_uri = templates.expand(app.uri, self.arguments)
         if self.uri:

@@ -15,6 +15,7 @@ from openbot_operations.tools.ranking import Searchable
 from openbot_operations.tools.schemas import adapt_schema, unrolled
 from openbot_operations.validation.validator import Schema
 from openbot_protocol import jsontext
+from openbot_protocol.mirroring import mirrors_arguments
 from openbot_protocol.wire import Json, as_object
 from openbot_protos.connections.v1 import offers_pb2 as pb
 from openbot_protos.connections.v1.connections_pb2 import Connection
@@ -84,6 +85,12 @@ class Tool:
     @cached_property
     def requires_task(self) -> bool:
         return as_object(self.definition.get("execution")).get("taskSupport") == "required"
+
+    @cached_property
+    def mirroring_schema(self) -> Json:
+        """The App's input schema if it asks for arguments in headers too, and otherwise empty."""
+        schema = self.definition.get("inputSchema")
+        return as_object(schema) if mirrors_arguments(schema) else {}
 
     @property
     def slug(self) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -19,6 +19,7 @@ from openbot_protocol.wire import Json
 from openbot_protos.common.v1.common_pb2 import Caller
 from openbot_protos.connections.v1 import offers_pb2 as pb
 from openbot_protos.connections.v1.offers_pb2_grpc import OfferServiceStub
+from openbot_protos.operations.v1.saved_calls_pb2 import SavedCall
 from openbot_runtime.cache import TtlCache
 from openbot_runtime.ids import now
 from openbot_runtime.node import Node
@@ -88,9 +89,25 @@ class Toolset:
         self.by_connection = by_connection
         self.by_name = {tool.name: tool for app in by_connection.values() for tool in app.tools}
         self._by_alias = {tool.alias: tool for tool in self.by_name.values()}
+        self._saved: dict[str, SavedCall.App] = {}
         self.usable = [by_connection[offer.connection.id] for offer in offers if offer.usable]
         # The same on every replica.
         self.version = hashlib.sha256(repr([app.built_from for app in self.usable]).encode()).hexdigest()[:24]
+
+    def as_saved(self, connection_id: str) -> SavedCall.App:
+        """What the record of each call says of this connection."""
+        if connection_id not in self._saved:
+            offer = self.offers[connection_id]
+            self._saved[connection_id] = SavedCall.App(
+                connection_id=connection_id,
+                connection_name=offer.connection.name,
+                app_name=offer.connection.app_name,
+                slug=offer.connection.slug,
+                url=offer.connection.url,
+                endpoint_id=offer.endpoint_id,
+                sign_in_id=offer.sign_in_id,
+            )
+        return self._saved[connection_id]
 
     def tools(self, visibility: str | None = "model") -> list[Tool]:
         """Those of the usable connections. With None, whoever they are visible to."""
@@ -142,11 +159,11 @@ class Toolsets:
         await on_connections_changed(self._node.bus, self._forget)
         self._node.tasks.every(_KEEP_UNUSED_SECONDS / 4, self._drop_unused)
 
-    async def of(self, caller: Caller, *, fresh: bool = False) -> Toolset:
+    def of(self, caller: Caller, *, fresh: bool = False) -> Awaitable[Toolset]:
         """At most five seconds old, and the same object for as long as nothing changes."""
         if fresh:
             self._current.invalidate(caller.user_id)
-        return await self._current.get(caller.user_id)
+        return self._current.get(caller.user_id)
 
     def _forget(self, user_id: str) -> None:
         if user_id:
