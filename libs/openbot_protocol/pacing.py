@@ -1,7 +1,11 @@
-"""Spaces out one user's heavy steps on the event loop, so that others never wait for several in a row."""
+"""The order of work on the event loop.
+
+One user's heavy steps are spaced out, so that others never wait for several in a row. Light ones go together.
+"""
 
 import asyncio
 import time
+from collections.abc import Awaitable
 
 HEAVY_BYTES = 1 << 20
 LONGEST_STEP_SECONDS = 0.01
@@ -11,6 +15,11 @@ _REST_PER_SECOND_OF_WORK = 0.5
 
 # When the heavy step of each began.
 _resting: dict[object, float] = {}
+
+
+def together() -> Awaitable[None]:
+    """Lets the other calls that are ready get this far, so that the next step's code stays in the CPU's cache."""
+    return asyncio.sleep(0)
 
 
 async def wait_for_turn(user: object) -> None:

@@ -26,7 +26,7 @@ from openbot_operations.tools.arguments import load_arguments
 from openbot_operations.tools.builtins import Builtins
 from openbot_operations.tools.resolved import ResolvedCall, ToolKey
 from openbot_operations.tools.tool import canonical
-from openbot_protocol import jsontext
+from openbot_protocol import jsontext, pacing
 from openbot_protos.common.v1.common_pb2 import Caller
 from openbot_protos.operations.v1.saved_calls_pb2 import SavedCall
 from openbot_runtime.database import Conflict, Step
@@ -66,8 +66,9 @@ class Call:
             deadline = time.monotonic() + wait - waited
             if wait > waited and not run.rested.done():
                 await done_or_late(run.rested, wait - waited)
-            if resolved.tool and resolved.result and run.result is not None:
-                return CallState(run.execution, resolved.tool.kind, resolved.result)
+            if (tool := resolved.tool) and resolved.result and run.result is not None:
+                has_schema = "outputSchema" in tool.definition
+                return CallState(run.execution, tool.kind, resolved.result, may_have_schema=has_schema)
             if not run.rested.done() and not run.execution.settled:
                 return CallState(run.execution)
             wait = deadline - time.monotonic()
@@ -109,6 +110,7 @@ class Calls:
 
     async def start(self, caller: Caller, new: NewCall) -> Call:
         """An unknown tool gives a call that fails as `ToolNotFound`, and bad arguments as `InvalidArguments`."""
+        await pacing.together()
         if new.chat_id:
             assert new.command_key is not None
             return await self._start_once(caller, new, new.chat_id, b"", new.parent_id or new.chat_id)
@@ -172,6 +174,7 @@ class Calls:
     async def _start_new(
         self, caller: Caller, chat_id: str, new: NewCall, call: ResolvedCall, command: Command | None
     ) -> Call:
+        await pacing.together()
         saved = call.saved
         verdict = await self._check.verdict(caller, chat_id, call) if call.tool else None
         may_run = verdict.effect == "allow" if verdict else not saved.HasField("refusal")

@@ -102,6 +102,7 @@ class Delivery:
             result = await self._with_links(caller, execution, result, linked, has_views=ask.views)
         if (
             ask.method == "tools/call"
+            and state.may_have_schema
             and nonfinite.may_have_any(result)
             and (schema := await self._output_schema(caller, execution, ask))
         ):

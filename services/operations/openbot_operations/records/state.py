@@ -58,6 +58,8 @@ class CallState:
     # What the App said, if that left the outcome unknown.
     app_error: AppError | None = None
     erased: bool = False
+    # False if its tool is known to have no output schema.
+    may_have_schema: bool = True
 
     @property
     def item_id(self) -> str:
