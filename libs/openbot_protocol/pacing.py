@@ -5,7 +5,6 @@ One user's heavy steps are spaced out, so that others never wait for several in 
 
 import asyncio
 import time
-from collections.abc import Awaitable
 
 HEAVY_BYTES = 1 << 20
 LONGEST_STEP_SECONDS = 0.01
@@ -17,9 +16,11 @@ _REST_PER_SECOND_OF_WORK = 0.5
 _resting: dict[object, float] = {}
 
 
-def together() -> Awaitable[None]:
-    """Lets the other calls that are ready get this far, so that the next step's code stays in the CPU's cache."""
-    return asyncio.sleep(0)
+async def together() -> None:
+    """Lets other calls that are ready get this far. The next step's code then stays in the CPU's cache for all."""
+    # A heavy step is timed until the loop comes round, so it must go on unbroken.
+    if not _resting:
+        await asyncio.sleep(0)
 
 
 async def wait_for_turn(user: object) -> None:

@@ -54,4 +54,5 @@ def test_only_text_blocks_of_strings_are_spared_a_second_look(content):
     read = read_message(json.dumps({"jsonrpc": "2.0", "id": 1, "result": result}).encode())["result"]
     is_plain = content and all(each["type"] == "text" and isinstance(each["text"], str) for each in content)
     assert isinstance(read["content"], rawjson.PlainText) == bool(is_plain)
+    assert rawjson.is_plain_text(read["content"]) == rawjson.is_plain_text(content) == bool(is_plain)
     assert rawjson.parsed(read) == result

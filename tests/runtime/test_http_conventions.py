@@ -1,7 +1,9 @@
+import socket
 import uuid
 
 import grpc
 import pytest
+from yarl import URL
 
 from openbot_protos.authz.v1 import users_pb2, users_pb2_grpc
 
@@ -63,6 +65,16 @@ def test_routing_errors_have_the_same_shape(user):
 
 def test_the_probes_answer(hub):
     assert hub.anonymous.get("/healthz") == hub.anonymous.get("/readyz") == {"status": "ok"}
+
+
+@pytest.mark.parametrize("method", ["GET", "HEAD"])
+def test_a_client_that_has_closed_its_sending_side_gets_its_reply(hub, method):
+    url = URL(hub.url)
+    for _ in range(20):
+        with socket.create_connection((url.host, url.port)) as connection:
+            connection.sendall(f"{method} /nothing HTTP/1.1\r\nHost: hub\r\n\r\n".encode())
+            connection.shutdown(socket.SHUT_WR)
+            assert connection.makefile("rb").read().startswith(b"HTTP/1.1 404")
 
 
 @pytest.mark.cluster_only

@@ -233,6 +233,21 @@ async def test_a_run_whose_first_rows_cannot_be_made_fails_at_once(start_node):
     assert writer.sent == 0
 
 
+async def test_a_run_that_is_slow_to_send_is_saved_though_its_caller_has_left(start_node):
+    writer = Writer()
+    writer.may_mark.clear()
+    node = await start_node(writer.kind)
+    new = node.ledger.new(writer.kind, CALLER)
+    caller = asyncio.create_task(node.worker.run_now(new, CALLER, b"", [], wait=30))
+    await writer.started.wait()
+    caller.cancel()
+    await node.worker.runs[new.id].accepted
+    assert ((await node.ledger.settled(CALLER, new.id, 0)).status, writer.sent) == ("running", 0)
+    writer.may_mark.set()
+    writer.may_reply.set()
+    assert (await settled(node, new.id)).status == "completed"
+
+
 async def test_a_reply_to_an_attempt_that_was_decided_cannot_end_the_next_one(start_node):
     node, execution_id = await (writer := Writer()).in_flight(start_node)
     run = node.worker.runs[execution_id]

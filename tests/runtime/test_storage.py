@@ -1,3 +1,4 @@
+import asyncio
 import importlib
 
 import pytest
@@ -7,10 +8,12 @@ from cryptography.exceptions import InvalidTag
 from hypothesis import example, given
 from hypothesis import strategies as st
 from pydantic import SecretStr
-from sqlmodel import SQLModel
+from sqlmodel import SQLModel, insert, select
 
+from openbot_runtime.database import Conflict, Prepared
 from openbot_runtime.encryption.sealing import Sealer, new_key
 from openbot_runtime.ids import SERVICES
+from openbot_runtime.ledger.tables import WitnessRow
 from openbot_runtime.migrations import tables_of
 
 OLD, NEW = SecretStr(new_key()), SecretStr(new_key())
@@ -29,6 +32,26 @@ async def test_the_migrations_build_the_declared_tables(start_node, service):
         )
     )
     assert differences == []
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("faulty", [None, "plain", "function"])
+async def test_a_commit_that_fails_takes_no_other_of_its_group_with_it(start_node, faulty):
+    db, insert_row = (await start_node()).db, Prepared(insert(WitnessRow))
+
+    def rows(name):
+        second = name if name == faulty else f"{name} again"
+        return [insert_row(node_id=each, timeline="test") for each in (name, second)]
+
+    commits = {
+        "first": db.commit(rows("first")),
+        "function": db.write(lambda tx: tx.apply(rows("function"))),
+        "plain": db.commit(rows("plain")),
+    }
+    errors = await asyncio.gather(*commits.values(), return_exceptions=True)
+    assert [isinstance(error, Conflict) for error in errors] == [name == faulty for name in commits]
+    saved = await db.read(lambda tx: tx.exec(select(WitnessRow.node_id).filter_by(timeline="test")).all())
+    assert set(saved) == {each for name in commits if name != faulty for each in (name, f"{name} again")}
 
 
 @given(st.binary(), st.text())

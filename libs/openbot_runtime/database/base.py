@@ -93,7 +93,10 @@ class Database(ABC):
         """Returns once on disk. After `Unavailable` the commit may or may not have happened."""
 
     def commit(self, steps: Sequence[Step]) -> Awaitable[None]:
-        """Like `write`. Steps that hold no function are the cheapest way to disk."""
+        """Like `write`, but it may be queued before it is awaited. Steps with no function are the cheapest.
+
+        Commits that are under way together may be applied in any order.
+        """
         if (unit := Unit(steps)).is_plain:
             return self._join_group(unit)
         return self.write(lambda tx: tx.apply(steps))

@@ -18,7 +18,7 @@ from openbot_runtime.database.steps import ReadTx, Tx
 
 T = TypeVar("T")
 
-_QUICK_SECONDS = 0.0015
+_QUICK_SECONDS = 0.003
 
 
 class _GroupConnection(sqlite3.Connection):
@@ -102,9 +102,9 @@ class SqliteDatabase(Database):
                 if not self._applies(unit):
                     execute("ROLLBACK TO unit")
                 execute("RELEASE unit")
-            # A small commit to a fast disk is over before a thread could have woken up.
-            seconds = (time.perf_counter() - started) / len(units) + self._commit_seconds
-            if (self._is_loop_idle or len(units) == 1) and seconds < _QUICK_SECONDS:
+            # A thread gains nothing for a small commit to a fast disk, if the loop has nothing else to do.
+            is_quick = time.perf_counter() - started + self._commit_seconds < _QUICK_SECONDS
+            if is_quick and (self._is_loop_idle or len(units) == 1):
                 self._commit()
             else:
                 await asyncio.get_running_loop().run_in_executor(self._disk, self._commit)

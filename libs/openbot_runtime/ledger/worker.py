@@ -11,6 +11,7 @@ from typing import Any
 import structlog
 
 from openbot.errors import AuthenticationRequired, OpenBotError, RateLimited, Unavailable
+from openbot_protocol import pacing
 from openbot_protos.common.v1.common_pb2 import Caller
 from openbot_protos.common.v1.executions_pb2 import EventBody as Event
 from openbot_runtime.database import Step, Tx
@@ -84,7 +85,7 @@ class Worker:
         """Starts the handler before anything is saved, so that accepting and marking are one commit.
 
         Returns once it is on disk, with `also`. On `Conflict`, nothing was saved or sent.
-        Before it returns, it gives the run up to `wait` seconds to rest.
+        `wait` is how long its caller will wait for the run. A run that ends quickly then wakes them only once.
         """
         if not self._has_room(new.user_id):
             if self._per_user[new.user_id] < MOST_RUNS_PER_USER:
@@ -99,14 +100,14 @@ class Worker:
         self._hold(
             new.id, new.user_id, run, self._drive(run, handler or self._ledger.kinds[new.kind].handler)
         )
-        # Most runs rest within this one wait, and then their caller is woken only once.
-        await done_or_late(
-            run.rested if wait >= _ACCEPT_WITHIN_SECONDS else run.accepted, _ACCEPT_WITHIN_SECONDS
-        )
-        if not run.accepted.done():
-            self._tasks.spawn(_accept_unmarked(run))
-            await asyncio.shield(run.accepted)
-        run.accepted.result()
+        try:
+            await done_or_late(
+                run.rested if wait >= _ACCEPT_WITHIN_SECONDS else run.accepted, _ACCEPT_WITHIN_SECONDS
+            )
+        finally:
+            if not run.accepted.done():
+                self._tasks.spawn(_accept_unmarked(run))
+        await asyncio.shield(run.accepted)
         return run
 
     def offer(self, execution_id: str, user_id: str) -> None:
@@ -210,6 +211,7 @@ class Worker:
         except Exception as error:
             if not isinstance(error, Interrupted) and not run.deadline.expired():
                 outcome = _outcome_of(error, run.execution)
+        await pacing.together()
         try:
             await run.finish(outcome, "A cancel or a shutdown cut the request short.")
         except Interrupted:

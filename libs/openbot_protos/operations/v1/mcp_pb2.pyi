@@ -237,7 +237,7 @@ class McpCall(_message.Message):
     is_late: _builtins.bool
     """Set `is_late` when waiting for it."""
     plain_text_json: _builtins.bytes
-    """Large members that `result_json` leaves out, so that the gateway need not find their ends again.
+    """Members that `result_json` leaves out, so that the gateway need not find their ends again.
     The first is a `content` of only text blocks.
     """
     structured_content_json: _builtins.bytes

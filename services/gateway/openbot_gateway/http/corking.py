@@ -5,7 +5,7 @@ from typing import Any
 
 
 class Corked:
-    """A transport that holds a write back until the next, or to the end of this iteration of the event loop."""
+    """A transport that holds a write back until the next one, or until the event loop has come round."""
 
     def __init__(self, transport: asyncio.Transport) -> None:
         self._transport = transport

@@ -16,7 +16,7 @@ WRITE_DEADLINE_SECONDS = 30
 PRIVATE_HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 
 _JSON_HEADERS = [(b"content-type", b"application/json"), *PRIVATE_HEADERS]
-# The server takes a piece only once the socket has taken the one before.
+# The server takes a piece only once the socket has taken all but one of those before it.
 _PIECE = 256 << 10
 # About how fast a large reply is made.
 _BYTES_PER_SECOND = 400 << 20

@@ -34,6 +34,10 @@ class BoundedProtocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(cast(asyncio.Transport, Corked(transport)))
 
+    def eof_received(self) -> None:
+        # The loop would close the socket behind the cork.
+        self.transport.close()
+
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
         # Java's HTTP client offers HTTP/2 with each request, and the parser would then drop the body.

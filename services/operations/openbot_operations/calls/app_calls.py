@@ -26,7 +26,7 @@ from openbot_operations.tables.calls import RequestRow, RequestStatus
 from openbot_operations.tools.needs import give_link
 from openbot_operations.tools.resolved import ResolvedCall
 from openbot_operations.tools.toolsets import Toolsets
-from openbot_protocol import client, jsontext, pacing
+from openbot_protocol import client, jsontext
 from openbot_protocol.errors import ClientError
 from openbot_protocol.wire import MISSING_CAPABILITY, as_object
 from openbot_protos.connections.v1.offers_pb2 import Offer
@@ -112,7 +112,6 @@ class AppCalls:
             return await self.resume(run)
         if isinstance(reply, client.InputRequired):
             return next_round(self._node.ledger, run, exchange.last_round, reply)
-        await pacing.together()
         call.result = Result(reply.members)
         return _done(run, app, call.result)
 

@@ -86,9 +86,8 @@ def decide(
     if limits.paused:
         return Verdict("deny", "agent", limit="paused")
 
-    is_read = tool.kind != "tool" or "read" in first
-    if "ask" in first:
-        asks = [rule for rule in organization if rule.effect == "ask"]
+    is_read = tool.kind != "tool" or any(rule.effect == "read" for rule in organization)
+    if asks := [rule for rule in organization if rule.effect == "ask"]:
         ask = next((rule for rule in asks if rule.approvers), asks[0])
         asking = Verdict("ask", "organization", ask.id, approvers=ask.approvers)
     elif is_read and not approved:
