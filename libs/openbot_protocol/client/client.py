@@ -1,13 +1,11 @@
 """The client's public face: one App, one user's credentials, and a session that renews itself."""
 
-import re
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Literal, Self, TypedDict, Unpack
 
 from multidict import CIMultiDict
-from yarl import URL
 
 from openbot_protocol import wire
 from openbot_protocol.client import handshake, outcomes
@@ -19,6 +17,7 @@ from openbot_protocol.client.listing import Lister, Listing
 from openbot_protocol.client.notices import OnLog, OnProgress, is_below
 from openbot_protocol.client.outcomes import Completed, Outcome, Resume, Task
 from openbot_protocol.client.probing import HttpProbe
+from openbot_protocol.client.secrets import Secrets
 from openbot_protocol.client.session import Session, SessionOptions
 from openbot_protocol.client.share import FairShare
 from openbot_protocol.client.transports.endpoint import Endpoint
@@ -29,7 +28,6 @@ from openbot_protocol.mirroring import argument_headers, mirrors_arguments
 from openbot_protocol.wire import Json, Transport, as_object
 
 REQUEST_SECONDS = 30
-_SHORTEST_SECRET = 8
 
 _OWN_HEADERS = frozenset({"connection", "content-length", "host", "mcp-session-id", "transfer-encoding"})
 _TAKES_TASKS: Json = {
@@ -65,6 +63,7 @@ class McpClient:
     `guard` runs just before the first byte of every request, and raises `NotSent` to stop it.
     `protocol_version`, from an earlier `Server`, saves probing a 2025 App.
     `on_log` gets the log messages that belong to no call.
+    `is_shared` says that the keys in the URL and the headers are not the user's own.
     """
 
     def __init__(
@@ -81,15 +80,18 @@ class McpClient:
         on_log: OnLog | None = None,
         call_seconds: float = 300,
         share: FairShare | None = None,
+        is_shared: bool = False,
     ) -> None:
         self._egress = egress
         self._app = app
         self._given_headers = {k: v for k, v in (headers or {}).items() if k.lower() not in _OWN_HEADERS}
         self._headers = CIMultiDict(self._given_headers)
+        self.secrets = Secrets(app if isinstance(app, str) else "", is_shared=is_shared)
+        self.secrets.take(self._headers)
         self._transport = transport
         self._known_version = protocol_version
         self._options = SessionOptions(
-            share or FairShare(), guard, on_list_changed, on_resource_updated, on_log
+            share or FairShare(), guard, on_list_changed, on_resource_updated, on_log, self.secrets
         )
         self._call_seconds = call_seconds
         self._mirroring_schemas: dict[str, Json] = {}
@@ -101,13 +103,6 @@ class McpClient:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    @property
-    def secrets(self) -> set[str]:
-        """What could be a key in its headers, and in its URL's path and query."""
-        words = re.split(r"[/?&=]", URL(self._app).path_qs) if isinstance(self._app, str) else []
-        words += (word for value in self._headers.values() for word in value.split())
-        return {word for word in words if len(word) >= _SHORTEST_SECRET}
-
     def set_bearer(self, token: str | None) -> None:
         """Applies from the next request on, in the same session."""
         self._keeper.is_signed_in = bool(token)
@@ -115,6 +110,7 @@ class McpClient:
         self._headers.update(self._given_headers)
         if token:
             self._headers["Authorization"] = f"Bearer {token}"
+        self.secrets.take(self._headers)
 
     async def connect(self) -> Server:
         """Starts a session if there is none. Every other method does so by itself."""

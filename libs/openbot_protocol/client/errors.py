@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from yarl import URL
 
 from openbot_protocol import jsontext
+from openbot_protocol.client.secrets import without
 from openbot_protocol.egress import EgressError
 from openbot_protocol.errors import ClientError, Redacted, error_cause, with_cause
 from openbot_protocol.wire import Json, as_object
@@ -146,14 +147,14 @@ def app_fault(error: BaseException) -> AppFault | None:
     )
     message = next(filter(None, words), "" if "code" in details else said or "")
     text = message if isinstance(message, str) else jsontext.dumps(message).decode()
-    for secret in sorted(fault.secrets, key=len, reverse=True):
-        text = text.replace(secret, "***")
     code = code if type(code) is int and abs(code) < 1 << 31 else None
-    return AppFault(code, status, text.strip()[:_LONGEST_MESSAGE], details.get("data"))
+    return AppFault(
+        code, status, without(text, fault.secrets).strip()[:_LONGEST_MESSAGE], details.get("data")
+    )
 
 
 def conceal(error: BaseException, secrets: Collection[str]) -> None:
-    """Keeps these out of the message that `app_fault` gives. Apps often quote the key that they refuse."""
+    """Keeps these out of the message that `app_fault` gives."""
     if fault := _fault_behind(error):
         fault.secrets = secrets
 

@@ -21,6 +21,7 @@ from openbot_protocol.client.exchange import Exchange
 from openbot_protocol.client.notices import LogMessage, OnLog
 from openbot_protocol.client.outcomes import ELICIT
 from openbot_protocol.client.questions import Questions
+from openbot_protocol.client.secrets import Secrets
 from openbot_protocol.client.share import FairShare
 from openbot_protocol.egress import EgressError, Guard
 from openbot_protocol.errors import ClientError, with_cause
@@ -51,6 +52,7 @@ class SessionOptions(NamedTuple):
     on_list_changed: Callable[[], None] | None
     on_resource_updated: Callable[[str], None] | None
     on_log: OnLog | None
+    secrets: Secrets
 
 
 class Session(ABC):
@@ -150,6 +152,8 @@ class Session(ABC):
             await replies.check_depth(result, self.options.share)
         except ValueError as error:
             raise replies.unreadable(error, b"") from None
+        if result.get("isError"):
+            result = self.options.secrets.hidden_in_error(result)
         return result if exchange.is_call else rawjson.parsed(result)
 
     async def deliver(self, message: Json) -> None:
@@ -204,6 +208,7 @@ class Session(ABC):
 
     def receive(self, data: bytes, origin: Exchange | None) -> None:
         """Takes a message that came on the stream of `origin`, or on the shared one."""
+        data = self.options.secrets.hidden_in_message(data)
         try:
             decoded = replies.read_message(data)
         except (ValueError, ReplyTooLarge) as error:

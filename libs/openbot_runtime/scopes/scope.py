@@ -107,7 +107,7 @@ class Scope:
             return await self.attempt(request, on_refused)
         except ClientError as error:
             assert self._client
-            conceal(error, self._client.secrets)
+            conceal(error, self._client.secrets.possible)
             if isinstance(error, Unauthorized):
                 report = pb.ReportRefusalRequest(
                     scope_id=self.id, account_id=self.account_id, refusal=refusal_of(error)
@@ -215,6 +215,7 @@ class Scope:
             on_resource_updated=self._notice_resource_updated,
             call_seconds=around.call_seconds,
             share=share,
+            is_shared=reply.is_shared,
         )
         self._let_go_of_client = self._client.close
 

@@ -28,7 +28,7 @@ from openbot_protos.connections.v1 import drafts_pb2 as openbot_dot_connections_
 from openbot_protos.connections.v1 import offers_pb2 as openbot_dot_connections_dot_v1_dot_offers__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#openbot/connections/v1/scopes.proto\x12\x16openbot.connections.v1\x1a\"openbot/authz/v1/app_clients.proto\x1a\x1eopenbot/common/v1/common.proto\x1a#openbot/connections/v1/drafts.proto\x1a#openbot/connections/v1/offers.proto\"\x95\x01\n\x07\x43ommand\x12\x0c\n\x04\x61rgv\x18\x01 \x03(\t\x12\x35\n\x03\x65nv\x18\x02 \x03(\x0b\x32(.openbot.connections.v1.Command.EnvEntry\x12\x0b\n\x03\x63wd\x18\x03 \x01(\t\x12\x0c\n\x04path\x18\x04 \x01(\t\x1a*\n\x08\x45nvEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xce\x02\n\x07\x41\x64\x64ress\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x34\n\ttransport\x18\x02 \x01(\x0e\x32!.openbot.connections.v1.Transport\x12=\n\x07headers\x18\x03 \x03(\x0b\x32,.openbot.connections.v1.Address.HeadersEntry\x12\x1d\n\x10protocol_version\x18\x04 \x01(\tH\x00\x88\x01\x01\x12+\n\x06\x63lient\x18\x05 \x01(\x0b\x32\x1b.openbot.authz.v1.AppClient\x12\x30\n\x07\x63ommand\x18\x06 \x01(\x0b\x32\x1f.openbot.connections.v1.Command\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x13\n\x11_protocol_version\"H\n\x07Refusal\x12\x11\n\tchallenge\x18\x01 \x01(\t\x12\x0e\n\x06scopes\x18\x02 \x03(\t\x12\x1a\n\x12insufficient_scope\x18\x03 \x01(\x08\"r\n\x10OpenScopeRequest\x12\x11\n\tholder_id\x18\x01 \x01(\t\x12\x10\n\x08scope_id\x18\x02 \x01(\t\x12\x0f\n\x07user_id\x18\x03 \x01(\t\x12\x15\n\rconnection_id\x18\x04 \x01(\t\x12\x11\n\tfor_check\x18\x05 \x01(\x08\"\x9a\x01\n\x11OpenScopeResponse\x12\x30\n\x07\x61\x64\x64ress\x18\x01 \x01(\x0b\x32\x1f.openbot.connections.v1.Address\x12\x13\n\x0b\x65ndpoint_id\x18\x02 \x01(\t\x12\x12\n\nsign_in_id\x18\x03 \x01(\t\x12\x12\n\naccount_id\x18\x04 \x01(\t\x12\x16\n\x0e\x63onfigured_url\x18\x05 \x01(\t\"&\n\x11RenewLeaseRequest\x12\x11\n\tholder_id\x18\x01 \x01(\t\"t\n\x12RenewLeaseResponse\x12\x11\n\tholder_id\x18\x01 \x01(\t\x12\x15\n\rlease_seconds\x18\x02 \x01(\x01\x12\x19\n\x11retired_scope_ids\x18\x03 \x03(\t\x12\x19\n\x11\x63losing_scope_ids\x18\x04 \x03(\t\")\n\x14ReleaseScopesRequest\x12\x11\n\tscope_ids\x18\x01 \x03(\t\"\x17\n\x15ReleaseScopesResponse\"n\n\x14ReportRefusalRequest\x12\x10\n\x08scope_id\x18\x01 \x01(\t\x12\x12\n\naccount_id\x18\x02 \x01(\t\x12\x30\n\x07refusal\x18\x03 \x01(\x0b\x32\x1f.openbot.connections.v1.Refusal\"\x17\n\x15ReportRefusalResponse\"|\n\x19ReportCapabilitiesRequest\x12\x10\n\x08scope_id\x18\x01 \x01(\t\x12:\n\x0c\x63\x61pabilities\x18\x02 \x01(\x0b\x32$.openbot.connections.v1.Capabilities\x12\x11\n\tlisted_at\x18\x03 \x01(\x03\"\x1c\n\x1aReportCapabilitiesResponse2\xcd\x04\n\x0cScopeService\x12\x66\n\tOpenScope\x12(.openbot.connections.v1.OpenScopeRequest\x1a).openbot.connections.v1.OpenScopeResponse\"\x04\x98\xb5\x18\x01\x12i\n\nRenewLease\x12).openbot.connections.v1.RenewLeaseRequest\x1a*.openbot.connections.v1.RenewLeaseResponse\"\x04\x98\xb5\x18\x01\x12r\n\rReleaseScopes\x12,.openbot.connections.v1.ReleaseScopesRequest\x1a-.openbot.connections.v1.ReleaseScopesResponse\"\x04\x98\xb5\x18\x01\x12r\n\rReportRefusal\x12,.openbot.connections.v1.ReportRefusalRequest\x1a-.openbot.connections.v1.ReportRefusalResponse\"\x04\x98\xb5\x18\x01\x12\x81\x01\n\x12ReportCapabilities\x12\x31.openbot.connections.v1.ReportCapabilitiesRequest\x1a\x32.openbot.connections.v1.ReportCapabilitiesResponse\"\x04\x98\xb5\x18\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#openbot/connections/v1/scopes.proto\x12\x16openbot.connections.v1\x1a\"openbot/authz/v1/app_clients.proto\x1a\x1eopenbot/common/v1/common.proto\x1a#openbot/connections/v1/drafts.proto\x1a#openbot/connections/v1/offers.proto\"\x95\x01\n\x07\x43ommand\x12\x0c\n\x04\x61rgv\x18\x01 \x03(\t\x12\x35\n\x03\x65nv\x18\x02 \x03(\x0b\x32(.openbot.connections.v1.Command.EnvEntry\x12\x0b\n\x03\x63wd\x18\x03 \x01(\t\x12\x0c\n\x04path\x18\x04 \x01(\t\x1a*\n\x08\x45nvEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xce\x02\n\x07\x41\x64\x64ress\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x34\n\ttransport\x18\x02 \x01(\x0e\x32!.openbot.connections.v1.Transport\x12=\n\x07headers\x18\x03 \x03(\x0b\x32,.openbot.connections.v1.Address.HeadersEntry\x12\x1d\n\x10protocol_version\x18\x04 \x01(\tH\x00\x88\x01\x01\x12+\n\x06\x63lient\x18\x05 \x01(\x0b\x32\x1b.openbot.authz.v1.AppClient\x12\x30\n\x07\x63ommand\x18\x06 \x01(\x0b\x32\x1f.openbot.connections.v1.Command\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x13\n\x11_protocol_version\"H\n\x07Refusal\x12\x11\n\tchallenge\x18\x01 \x01(\t\x12\x0e\n\x06scopes\x18\x02 \x03(\t\x12\x1a\n\x12insufficient_scope\x18\x03 \x01(\x08\"r\n\x10OpenScopeRequest\x12\x11\n\tholder_id\x18\x01 \x01(\t\x12\x10\n\x08scope_id\x18\x02 \x01(\t\x12\x0f\n\x07user_id\x18\x03 \x01(\t\x12\x15\n\rconnection_id\x18\x04 \x01(\t\x12\x11\n\tfor_check\x18\x05 \x01(\x08\"\xad\x01\n\x11OpenScopeResponse\x12\x30\n\x07\x61\x64\x64ress\x18\x01 \x01(\x0b\x32\x1f.openbot.connections.v1.Address\x12\x13\n\x0b\x65ndpoint_id\x18\x02 \x01(\t\x12\x12\n\nsign_in_id\x18\x03 \x01(\t\x12\x12\n\naccount_id\x18\x04 \x01(\t\x12\x16\n\x0e\x63onfigured_url\x18\x05 \x01(\t\x12\x11\n\tis_shared\x18\x06 \x01(\x08\"&\n\x11RenewLeaseRequest\x12\x11\n\tholder_id\x18\x01 \x01(\t\"t\n\x12RenewLeaseResponse\x12\x11\n\tholder_id\x18\x01 \x01(\t\x12\x15\n\rlease_seconds\x18\x02 \x01(\x01\x12\x19\n\x11retired_scope_ids\x18\x03 \x03(\t\x12\x19\n\x11\x63losing_scope_ids\x18\x04 \x03(\t\")\n\x14ReleaseScopesRequest\x12\x11\n\tscope_ids\x18\x01 \x03(\t\"\x17\n\x15ReleaseScopesResponse\"n\n\x14ReportRefusalRequest\x12\x10\n\x08scope_id\x18\x01 \x01(\t\x12\x12\n\naccount_id\x18\x02 \x01(\t\x12\x30\n\x07refusal\x18\x03 \x01(\x0b\x32\x1f.openbot.connections.v1.Refusal\"\x17\n\x15ReportRefusalResponse\"|\n\x19ReportCapabilitiesRequest\x12\x10\n\x08scope_id\x18\x01 \x01(\t\x12:\n\x0c\x63\x61pabilities\x18\x02 \x01(\x0b\x32$.openbot.connections.v1.Capabilities\x12\x11\n\tlisted_at\x18\x03 \x01(\x03\"\x1c\n\x1aReportCapabilitiesResponse2\xcd\x04\n\x0cScopeService\x12\x66\n\tOpenScope\x12(.openbot.connections.v1.OpenScopeRequest\x1a).openbot.connections.v1.OpenScopeResponse\"\x04\x98\xb5\x18\x01\x12i\n\nRenewLease\x12).openbot.connections.v1.RenewLeaseRequest\x1a*.openbot.connections.v1.RenewLeaseResponse\"\x04\x98\xb5\x18\x01\x12r\n\rReleaseScopes\x12,.openbot.connections.v1.ReleaseScopesRequest\x1a-.openbot.connections.v1.ReleaseScopesResponse\"\x04\x98\xb5\x18\x01\x12r\n\rReportRefusal\x12,.openbot.connections.v1.ReportRefusalRequest\x1a-.openbot.connections.v1.ReportRefusalResponse\"\x04\x98\xb5\x18\x01\x12\x81\x01\n\x12ReportCapabilities\x12\x31.openbot.connections.v1.ReportCapabilitiesRequest\x1a\x32.openbot.connections.v1.ReportCapabilitiesResponse\"\x04\x98\xb5\x18\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -62,23 +62,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_OPENSCOPEREQUEST']._serialized_start=768
   _globals['_OPENSCOPEREQUEST']._serialized_end=882
   _globals['_OPENSCOPERESPONSE']._serialized_start=885
-  _globals['_OPENSCOPERESPONSE']._serialized_end=1039
-  _globals['_RENEWLEASEREQUEST']._serialized_start=1041
-  _globals['_RENEWLEASEREQUEST']._serialized_end=1079
-  _globals['_RENEWLEASERESPONSE']._serialized_start=1081
-  _globals['_RENEWLEASERESPONSE']._serialized_end=1197
-  _globals['_RELEASESCOPESREQUEST']._serialized_start=1199
-  _globals['_RELEASESCOPESREQUEST']._serialized_end=1240
-  _globals['_RELEASESCOPESRESPONSE']._serialized_start=1242
-  _globals['_RELEASESCOPESRESPONSE']._serialized_end=1265
-  _globals['_REPORTREFUSALREQUEST']._serialized_start=1267
-  _globals['_REPORTREFUSALREQUEST']._serialized_end=1377
-  _globals['_REPORTREFUSALRESPONSE']._serialized_start=1379
-  _globals['_REPORTREFUSALRESPONSE']._serialized_end=1402
-  _globals['_REPORTCAPABILITIESREQUEST']._serialized_start=1404
-  _globals['_REPORTCAPABILITIESREQUEST']._serialized_end=1528
-  _globals['_REPORTCAPABILITIESRESPONSE']._serialized_start=1530
-  _globals['_REPORTCAPABILITIESRESPONSE']._serialized_end=1558
-  _globals['_SCOPESERVICE']._serialized_start=1561
-  _globals['_SCOPESERVICE']._serialized_end=2150
+  _globals['_OPENSCOPERESPONSE']._serialized_end=1058
+  _globals['_RENEWLEASEREQUEST']._serialized_start=1060
+  _globals['_RENEWLEASEREQUEST']._serialized_end=1098
+  _globals['_RENEWLEASERESPONSE']._serialized_start=1100
+  _globals['_RENEWLEASERESPONSE']._serialized_end=1216
+  _globals['_RELEASESCOPESREQUEST']._serialized_start=1218
+  _globals['_RELEASESCOPESREQUEST']._serialized_end=1259
+  _globals['_RELEASESCOPESRESPONSE']._serialized_start=1261
+  _globals['_RELEASESCOPESRESPONSE']._serialized_end=1284
+  _globals['_REPORTREFUSALREQUEST']._serialized_start=1286
+  _globals['_REPORTREFUSALREQUEST']._serialized_end=1396
+  _globals['_REPORTREFUSALRESPONSE']._serialized_start=1398
+  _globals['_REPORTREFUSALRESPONSE']._serialized_end=1421
+  _globals['_REPORTCAPABILITIESREQUEST']._serialized_start=1423
+  _globals['_REPORTCAPABILITIESREQUEST']._serialized_end=1547
+  _globals['_REPORTCAPABILITIESRESPONSE']._serialized_start=1549
+  _globals['_REPORTCAPABILITIESRESPONSE']._serialized_end=1577
+  _globals['_SCOPESERVICE']._serialized_start=1580
+  _globals['_SCOPESERVICE']._serialized_end=2169
 # @@protoc_insertion_point(module_scope)

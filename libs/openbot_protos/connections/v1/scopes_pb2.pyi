@@ -207,6 +207,7 @@ class OpenScopeResponse(_message.Message):
     SIGN_IN_ID_FIELD_NUMBER: _builtins.int
     ACCOUNT_ID_FIELD_NUMBER: _builtins.int
     CONFIGURED_URL_FIELD_NUMBER: _builtins.int
+    IS_SHARED_FIELD_NUMBER: _builtins.int
     endpoint_id: _builtins.str
     sign_in_id: _builtins.str
     """As in `Offer`."""
@@ -214,6 +215,8 @@ class OpenScopeResponse(_message.Message):
     """Authz's id for the sign-in, if there is one. Send no token that belongs to another."""
     configured_url: _builtins.str
     """The URL that tokens are bound to. `address` may have the target of a redirect."""
+    is_shared: _builtins.bool
+    """Its keys are an organization's."""
     @_builtins.property
     def address(self) -> Global___Address: ...
     def __init__(
@@ -224,10 +227,11 @@ class OpenScopeResponse(_message.Message):
         sign_in_id: _builtins.str = ...,
         account_id: _builtins.str = ...,
         configured_url: _builtins.str = ...,
+        is_shared: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["address", b"address"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["account_id", b"account_id", "address", b"address", "configured_url", b"configured_url", "endpoint_id", b"endpoint_id", "sign_in_id", b"sign_in_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["account_id", b"account_id", "address", b"address", "configured_url", b"configured_url", "endpoint_id", b"endpoint_id", "is_shared", b"is_shared", "sign_in_id", b"sign_in_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -11,7 +11,7 @@ from openbot_connections.closing import ScopeCloser
 from openbot_connections.health.background import BackgroundChecks
 from openbot_connections.health.check import HealthCheck
 from openbot_connections.health.sessions import reported, scopes_for_calls
-from openbot_connections.saved import SavedConnection
+from openbot_connections.saved import SavedConnection, is_organization
 from openbot_connections.state.current import ConnectionState, ConnectionStates
 from openbot_connections.store import ConnectionStore
 from openbot_connections.tables import HolderRow, ScopeRow
@@ -66,6 +66,7 @@ class ScopeService(Servicer, serves="openbot.connections.v1.ScopeService"):
             sign_in_id=state.sign_in_id,
             account_id=state.sign_in.id,
             configured_url=state.setup.address.url,
+            is_shared=state.shared is not None or is_organization(state.row.user_id),
         )
 
     async def renew_lease(self, request: pb.RenewLeaseRequest) -> pb.RenewLeaseResponse:
