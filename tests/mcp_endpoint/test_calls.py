@@ -107,6 +107,21 @@ def test_a_waiting_call_is_joined_even_once_its_tool_is_allowed(user, app, conne
     assert len(app.calls()) == 2
 
 
+@pytest.mark.parametrize(
+    ("member", "joins"),
+    [
+        *[(name, False) for name in ("tenant", "example/userId", "returnFormat", "vscode.conversationId")],
+        *[
+            (name, True)
+            for name in ("claudecode/toolUseId", "traceparent", "x-codex-turn-metadata", "callId")
+        ],
+    ],
+)
+def test_other_meta_joins_only_if_it_is_new_for_each_request(connection, agent, member, joins):
+    first, second = (agent.call(agent.tool("echo"), _meta={member: value}) for value in "AB")
+    assert (first["_meta"]["openbot/requestId"] == second["_meta"]["openbot/requestId"]) == joins
+
+
 def test_other_arguments_and_other_tokens_do_not_join(user, connection):
     one, other = Agent(user.with_token()), Agent(user.with_token())
     echo = one.tool("echo")

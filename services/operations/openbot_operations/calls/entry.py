@@ -3,13 +3,12 @@
 A warm call reads nothing: its acceptance commits with its mark, and breaks if the key or the Chat is wrong.
 """
 
-import hmac
 import time
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import partial
 
 from openbot.errors import ChatNotFound, ExecutionKeyConflict, ExecutionNotFound, RateLimited, Unavailable
-from openbot_operations.calls import limits
+from openbot_operations.calls import joining, limits
 from openbot_operations.calls.accounting import Accounting
 from openbot_operations.calls.app_calls import AppCalls
 from openbot_operations.calls.app_tasks import is_under_way
@@ -146,8 +145,7 @@ class Calls:
         try:
             call = await self._resolver.resolve(caller, chat_id, new)
             if command is None:
-                # As resolved, so that it is the same call by either name, and however its arguments are spelled.
-                join_key = _join_key(join_secret, canonical([call.saved.name, call.arguments]))
+                join_key = joining.key_of(join_secret, call, new.meta)
             _describe(call.saved, caller, new, join_key)
             return await self._start_new(caller, chat_id, new, call, command)
         except (Conflict, RateLimited, Unavailable) as error:
@@ -214,18 +212,6 @@ class Calls:
         if builtin is None or builtin.handler is None:
             return explained_failure(self._ledger, run.id, "ToolNotFound", "This tool has been turned off.")
         return await builtin.handler(run, ids.chat_of(run.execution), load_arguments(saved.arguments_json))
-
-
-def _join_key(secret: bytes, call: bytes) -> str:
-    digest = _keyed(secret).copy()
-    digest.update(call)
-    return digest.hexdigest()
-
-
-# Setting the key costs more than the digest of a call.
-@lru_cache(maxsize=4096)
-def _keyed(secret: bytes) -> hmac.HMAC:
-    return hmac.new(secret, digestmod="sha256")
 
 
 def _describe(saved: SavedCall, caller: Caller, new: NewCall, join_key: str | None) -> None:
