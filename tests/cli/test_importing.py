@@ -159,7 +159,7 @@ def test_changed_keys_are_taken_over_only_when_asked(openbot, hub, user, sdk, ap
     assert "--update" in run("new").stderr and by_slug(sdk) == before
 
     app.require_header("X-Key", "new")
-    run("new", "--update", disabledTools=["echo"])
+    assert "OLD (deleted), NEW" in run("new", "--update", disabledTools=["echo"]).stderr
     run("new", "--update")
     far, near = by_slug(sdk).values()
     assert (far.id, far.advice, far.tool_filter.exclude) == (before["far"].id, None, ["echo"])

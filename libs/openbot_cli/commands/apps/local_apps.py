@@ -106,7 +106,8 @@ def change_local(
     if not (local := connection.local):
         raise Stop("Only the owner of a local App can change it, with a full token.")
     data_dir, folder = _data_folder(cli, argv or local.command), _folder(cwd or local.cwd)
-    _confirm(cli, argv or local.command, folder, list(env), yes=yes)
+    names = [name if value else f"{name} (deleted)" for name, value in env.items()]
+    _confirm(cli, argv or local.command, folder, names, yes=yes)
     return cli.hub.connections.update_local(
         connection.id,
         revision=connection.revision,
