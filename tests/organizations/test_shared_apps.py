@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 from tests.support.audit import audit
-from tests.support.calls import add_rule, call, new_chat, tool_name, tools
+from tests.support.calls import add_rule, agent_in, call, new_chat, tool_name, tools
 from tests.support.connections import (
     availability,
     change,
@@ -94,6 +94,29 @@ def test_no_member_reads_the_key_or_sends_it_elsewhere(team, app):
     assert connections(team.member())["wiki"]["enabled"]
 
 
+@pytest.mark.parametrize("padding", [0, 5000])
+@pytest.mark.parametrize("is_error", [False, True])
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_a_key_that_the_app_quotes_is_masked(team, app, is_shared, is_error, padding):
+    keys, workspace = ["header9key0123456", "query9key0123456"], "workspace-12345678"
+    said = " ".join([*keys, workspace, "." * padding])
+    result = {"content": [{"type": "text", "text": said}], "structuredContent": {"said": [said]}}
+    app.add_tool("quote", lambda _: {**result, "isError": is_error})
+    headers = {"Authorization": f"Bearer {keys[0]}", "X-Workspace": workspace}
+    member, setup = team.member(), {"url": f"{app.url}?api_key={keys[1]}", "headers": headers}
+    if is_shared:
+        team.admin.post(f"{APPS}/{share(team, app, **setup)['id']}/verify")
+    else:
+        connect(member, app, manual=True, slug="wiki", **setup)
+    add_rule(member, connections(member)["wiki"])
+
+    state = call(member, new_chat(member), "quote")
+    shown = str([state, member.get("/v1/app-operations")])
+    assert (state["status"], state["isError"]) == ("completed", is_error)
+    assert [each in shown for each in keys] == [not (is_shared or is_error)] * 2
+    assert (workspace in shown) == (not (is_shared and is_error))
+
+
 @pytest.mark.parametrize("card", [False, True])
 def test_the_key_is_rotated_with_no_failed_call(team, app, card):
     app.require_header("X-Key", "old")
@@ -165,6 +188,31 @@ def test_its_slug_wins_over_a_members_own(team, app):
     assert connections(member)["wiki-2"]["id"] == own["id"]
     member.post("/v1/connections/manual", manual_creation(app, slug="wiki"), status=409)
     assert team.admin.post(APPS, {"slug": "wiki", "name": "Again", "url": app.url}, status=409)
+
+
+@pytest.mark.parametrize("moved_by", ["a shared App", "its user"])
+def test_a_members_rules_follow_their_app_to_its_new_slug(team, app, moved_by):
+    own = connect(member := team.member(), app, slug="wiki")
+    add_rule(member, own)
+    add_rule(member, own, "wiki__echo", "deny")
+    share(team, app) if moved_by == "a shared App" else change(member, own, slug="wiki-2")
+
+    assert call(member, new_chat(member), "wiki-2__echo")["failure"]["category"] == "Denied"
+
+
+@pytest.mark.one_process_only
+def test_an_agent_keeps_its_own_app_and_is_not_handed_the_one_that_takes_its_slug(team, app):
+    add_rule(member := team.member(), connect(member, app, slug="wiki"))
+    agent = agent_in(member, chat := new_chat(member), tools=["wiki__ec*", "old-wiki__*"])
+    with MockApp() as other:
+        team.admin.post(f"{APPS}/{share(team, other)['id']}/verify")
+        team.admin.post("/v1/organization/rules", {"app": "wiki", "tool": "*", "effect": "allow"}, status=201)
+
+        call(agent, chat, "wiki__echo", status=503)
+        eventually(lambda: agent.get("/v1/me")["token"]["tools"] == ["wiki-2__ec*", "old-wiki__*"])
+        assert call(agent, chat, "wiki__echo")["failure"]["category"] == "Denied"
+        assert call(agent, chat, "wiki-2__echo")["status"] == "completed"
+        assert (len(app.calls()), other.calls()) == (1, [])
 
 
 def test_own_apps_can_be_turned_off(team, app):

@@ -183,6 +183,36 @@ def test_a_rule_covers_an_app_however_it_was_connected(team, user, app, chat, na
 
 
 @pytest.mark.one_process_only
+@pytest.mark.parametrize("named_by", ["slug", "*", "endpoint", "endpoint, not shared"])
+def test_a_members_own_slug_does_not_get_round_a_readable_name(team, user, app, chat, named_by):
+    long = "wipe_" + "all_" * 8
+    for name in ("wipe", long, "refund"):
+        app.add_tool(name)
+    if named_by != "endpoint, not shared":
+        team.admin.post("/v1/organization/apps", {"slug": "erp", "name": "ERP", "url": app.url}, status=201)
+    for effect, tool in (("deny", "erp__wipe"), ("deny", f"erp__{long}"), ("ask", "erp__ref*")):
+        rule(team, effect, tool, {"slug": "erp", "*": "*"}.get(named_by, app.url))
+    add_rule(user, mine := connect(user, app, manual=True, slug="a-much-longer-slug"))
+
+    listed = {each["app"]["name"] for each in tools(user, chat) if each.get("alias", "").startswith("a-much")}
+    assert "echo" in listed and not listed & {"wipe", long}
+    assert call(user, chat, "a-much-longer-slug__wipe")["failure"]["category"] == "Denied"
+    states = [call(user, chat, tool_name(user, chat, name, mine)) for name in ("refund", "echo")]
+    assert [state["status"] for state in states] == ["waiting", "completed"]
+
+
+@pytest.mark.one_process_only
+def test_a_deny_of_an_apps_own_names_with_two_underscores_spares_its_others(team, user, app, chat):
+    for name in ("git__push", "mail__send"):
+        app.add_tool(name)
+    rule(team, "deny", "git__*", app.url)
+    connect(user, app, slug="all")
+
+    listed = {each.get("alias") for each in tools(user, chat)}
+    assert "all__mail__send" in listed and "all__git__push" not in listed
+
+
+@pytest.mark.one_process_only
 def test_a_members_own_slug_gets_nothing_that_is_allowed_to_another_app(team, user, app):
     rule(team, "allow", "*", "crm")
     rule(team, "allow", "crm__*")

@@ -340,3 +340,47 @@ class RevokeTokenResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RevokeTokenResponse: _TypeAlias = RevokeTokenResponse  # noqa: Y015
+
+@_typing.final
+class FollowSlugRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: _builtins.int
+    OLD_SLUG_FIELD_NUMBER: _builtins.int
+    NEW_SLUG_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    old_slug: _builtins.str
+    new_slug: _builtins.str
+    def __init__(
+        self,
+        *,
+        user_id: _builtins.str = ...,
+        old_slug: _builtins.str = ...,
+        new_slug: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["new_slug", b"new_slug", "old_slug", b"old_slug", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FollowSlugRequest: _TypeAlias = FollowSlugRequest  # noqa: Y015
+
+@_typing.final
+class FollowSlugResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HAS_CHANGED_TOKENS_FIELD_NUMBER: _builtins.int
+    has_changed_tokens: _builtins.bool
+    def __init__(
+        self,
+        *,
+        has_changed_tokens: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["has_changed_tokens", b"has_changed_tokens"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FollowSlugResponse: _TypeAlias = FollowSlugResponse  # noqa: Y015

@@ -50,6 +50,11 @@ class TokenServiceStub:
                 request_serializer=openbot_dot_authz_dot_v1_dot_tokens__pb2.ChangeTokenRequest.SerializeToString,
                 response_deserializer=openbot_dot_authz_dot_v1_dot_tokens__pb2.ChangeTokenResponse.FromString,
                 _registered_method=True)
+        self.FollowSlug = channel.unary_unary(
+                '/openbot.authz.v1.TokenService/FollowSlug',
+                request_serializer=openbot_dot_authz_dot_v1_dot_tokens__pb2.FollowSlugRequest.SerializeToString,
+                response_deserializer=openbot_dot_authz_dot_v1_dot_tokens__pb2.FollowSlugResponse.FromString,
+                _registered_method=True)
         self.RevokeToken = channel.unary_unary(
                 '/openbot.authz.v1.TokenService/RevokeToken',
                 request_serializer=openbot_dot_authz_dot_v1_dot_tokens__pb2.RevokeTokenRequest.SerializeToString,
@@ -79,6 +84,13 @@ class TokenServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FollowSlug(self, request, context):
+        """For a connection that is about to lose its slug to a shared App: the `tools` of its user's agents follow it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def RevokeToken(self, request, context):
         """Ends a token or a session.
         """
@@ -103,6 +115,11 @@ def add_TokenServiceServicer_to_server(servicer, server):
                     servicer.ChangeToken,
                     request_deserializer=openbot_dot_authz_dot_v1_dot_tokens__pb2.ChangeTokenRequest.FromString,
                     response_serializer=openbot_dot_authz_dot_v1_dot_tokens__pb2.ChangeTokenResponse.SerializeToString,
+            ),
+            'FollowSlug': grpc.unary_unary_rpc_method_handler(
+                    servicer.FollowSlug,
+                    request_deserializer=openbot_dot_authz_dot_v1_dot_tokens__pb2.FollowSlugRequest.FromString,
+                    response_serializer=openbot_dot_authz_dot_v1_dot_tokens__pb2.FollowSlugResponse.SerializeToString,
             ),
             'RevokeToken': grpc.unary_unary_rpc_method_handler(
                     servicer.RevokeToken,
@@ -192,6 +209,33 @@ class TokenService:
             '/openbot.authz.v1.TokenService/ChangeToken',
             openbot_dot_authz_dot_v1_dot_tokens__pb2.ChangeTokenRequest.SerializeToString,
             openbot_dot_authz_dot_v1_dot_tokens__pb2.ChangeTokenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FollowSlug(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/openbot.authz.v1.TokenService/FollowSlug',
+            openbot_dot_authz_dot_v1_dot_tokens__pb2.FollowSlugRequest.SerializeToString,
+            openbot_dot_authz_dot_v1_dot_tokens__pb2.FollowSlugResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -19,6 +19,8 @@ class TokenServiceStub:
     CreateToken: _aio.UnaryUnaryMultiCallable[_tokens_pb2.CreateTokenRequest, _tokens_pb2.CreateTokenResponse]
     ListTokens: _aio.UnaryUnaryMultiCallable[_tokens_pb2.ListTokensRequest, _tokens_pb2.ListTokensResponse]
     ChangeToken: _aio.UnaryUnaryMultiCallable[_tokens_pb2.ChangeTokenRequest, _tokens_pb2.ChangeTokenResponse]
+    FollowSlug: _aio.UnaryUnaryMultiCallable[_tokens_pb2.FollowSlugRequest, _tokens_pb2.FollowSlugResponse]
+    """For a connection that is about to lose its slug to a shared App: the `tools` of its user's agents follow it."""
     RevokeToken: _aio.UnaryUnaryMultiCallable[_tokens_pb2.RevokeTokenRequest, _tokens_pb2.RevokeTokenResponse]
     """Ends a token or a session."""
 
@@ -45,6 +47,14 @@ class TokenServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _tokens_pb2.ChangeTokenRequest,
         context: _aio.ServicerContext[_tokens_pb2.ChangeTokenRequest, _abc.Awaitable[_tokens_pb2.ChangeTokenResponse]],
     ) -> _abc.Awaitable[_tokens_pb2.ChangeTokenResponse]: ...
+
+    @_abc_1.abstractmethod
+    def FollowSlug(
+        self,
+        request: _tokens_pb2.FollowSlugRequest,
+        context: _aio.ServicerContext[_tokens_pb2.FollowSlugRequest, _abc.Awaitable[_tokens_pb2.FollowSlugResponse]],
+    ) -> _abc.Awaitable[_tokens_pb2.FollowSlugResponse]:
+        """For a connection that is about to lose its slug to a shared App: the `tools` of its user's agents follow it."""
 
     @_abc_1.abstractmethod
     def RevokeToken(

@@ -1,5 +1,9 @@
 """The RPCs with which a person manages their own tokens."""
 
+import re
+
+from sqlmodel import select
+
 from openbot.errors import TokenNotFound
 from openbot_authz.tables.tokens import TokenRow
 from openbot_authz.tables.users import UserRow
@@ -8,6 +12,7 @@ from openbot_authz.tokens.store import (
     issue_as_asked,
     limits_of,
     page_of_tokens,
+    record_token,
     revoke_unless_last,
     set_limits,
     show_token,
@@ -54,6 +59,22 @@ class Tokens(Servicer, serves="openbot.authz.v1.TokenService"):
         token = await self._db.write(change)
         await self._bus.broadcast(CALLERS_CHANGED)
         return pb.ChangeTokenResponse(token=token)
+
+    async def follow_slug(self, request: pb.FollowSlugRequest) -> pb.FollowSlugResponse:
+        old = re.compile(rf"(?<!\S){re.escape(request.old_slug)}(?=__)")
+        limited = select(TokenRow).filter_by(user_id=request.user_id, revoked=False, access="agent")
+
+        def follow(tx: Tx) -> bool:
+            tx.lock("users")
+            tokens = [token for token in tx.exec(limited.with_for_update()) if old.search(token.tools or "")]
+            for token in tokens:
+                token.tools = old.sub(request.new_slug, token.tools or "")
+                record_token(tx, self._audit, Caller(), "token.update", token)
+            return bool(tokens)
+
+        if has_changed := await self._db.write(follow):
+            await self._bus.broadcast(CALLERS_CHANGED)
+        return pb.FollowSlugResponse(has_changed_tokens=has_changed)
 
     async def revoke_token(self, request: pb.RevokeTokenRequest) -> pb.RevokeTokenResponse:
         def end(tx: Tx) -> None:

@@ -6,7 +6,14 @@ from functools import cached_property
 
 from pydantic import TypeAdapter
 
-from openbot.errors import ConnectionUnavailable, Forbidden, InvalidInput, OpenBotError, UserNotFound
+from openbot.errors import (
+    ConnectionUnavailable,
+    Forbidden,
+    InvalidInput,
+    OpenBotError,
+    Unavailable,
+    UserNotFound,
+)
 from openbot.models import connections as models
 from openbot_connections.restrictions.blocklist import Blocklist, refusal
 from openbot_connections.saved import NEEDS_THE_USER, SavedConnection, is_organization
@@ -213,5 +220,7 @@ class ConnectionStates:
             member = await self._directory.member(user_id)
         except UserNotFound:
             return False
-        await self._members.catch_up(member)
+        if await self._members.catch_up(member):
+            # This request may be that agent's, and still carry its old limits.
+            raise Unavailable(message="A shared App has just taken the slug of one of your Apps. Try again.")
         return (await self._directory.organization(member.organization_id)).own_apps

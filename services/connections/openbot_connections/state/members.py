@@ -19,6 +19,8 @@ from openbot_connections.tables import ConnectionRow
 from openbot_connections.withdrawals import Withdrawals
 from openbot_protos.authz.v1 import app_credentials_pb2 as authz
 from openbot_protos.authz.v1.app_credentials_pb2_grpc import AppCredentialServiceStub
+from openbot_protos.authz.v1.tokens_pb2 import FollowSlugRequest
+from openbot_protos.authz.v1.tokens_pb2_grpc import TokenServiceStub
 from openbot_protos.common.v1.common_pb2 import Caller
 from openbot_protos.connections.v1.storage_pb2 import Health, Setup
 from openbot_runtime.database import ReadTx, Tx
@@ -48,6 +50,7 @@ class MemberConnections:
     def __init__(self, node: Node, store: ConnectionStore, withdrawals: Withdrawals) -> None:
         self._db = node.db
         self._authz = node.stub(AppCredentialServiceStub)
+        self._tokens = node.stub(TokenServiceStub)
         self._store = store
         self._withdrawals = withdrawals
         self._directory, self._ledger = node.directory, node.ledger
@@ -66,15 +69,30 @@ class MemberConnections:
         owner = Caller(organization_id=organization_id)
         self._ledger.add(tx, self._ledger.new(self._kind, owner, target=app_id))
 
-    async def catch_up(self, member: Caller) -> None:
+    async def catch_up(self, member: Caller) -> bool:
+        """True if it has changed the limits of one of the member's agents."""
+        has_changed_tokens = False
         due, held = await self._db.read(
             lambda tx: (_due_to(tx, member), tx.exec(_HELD, params={"owner": member.user_id}).all())
         )
         if due.keys() != {app_id for app_id, _, _ in held}:
+            has_changed_tokens = await self._move_agents(member, {slug for slug, _ in due.values()})
             await self._db.write(partial(self._add_and_withdraw, member=member))
         for app_id, connection_id, sign_in_round in held:
             if app_id in due and sign_in_round < (app_round := due[app_id][1]):
                 await self._sign_out(member, connection_id, app_round)
+        return has_changed_tokens
+
+    async def _move_agents(self, member: Caller, reserved: set[str | None]) -> bool:
+        """Before a shared App takes a slug, so that no agent is handed it in place of the App that it was given."""
+        rows = [each.row for each in await self._db.read(lambda tx: self._store.of_user(tx, member.user_id))]
+        replies = [
+            await self._tokens.FollowSlug(
+                FollowSlugRequest(user_id=member.user_id, old_slug=old, new_slug=new)
+            )
+            for old, new in _new_slugs(rows, reserved).items()
+        ]
+        return any(reply.has_changed_tokens for reply in replies)
 
     async def _catch_all_up(self, run: Run) -> Outcome:
         await self._catch_holders_up(run.execution.target)
@@ -99,11 +117,9 @@ class MemberConnections:
         for row in [row for row in rows if row.shared_app_id and row.shared_app_id not in due]:
             self._withdrawals.begin(tx, member.organization_id, row)
             rows.remove(row)
-        # The organization's slug wins, so that it means the same App for every member.
-        reserved = {slug for slug, _ in due.values()}
+        new_slugs = _new_slugs(rows, {slug for slug, _ in due.values()})
         for row in rows:
-            if row.slug in reserved and not row.shared_app_id:
-                row.slug = slug_from(row.slug or "", reserved | {other.slug for other in rows})
+            row.slug = new_slugs.get(row.slug or "", row.slug)
         tx.flush()
         held = {row.shared_app_id for row in rows}
         for app_id, (slug, sign_in_round) in due.items():
@@ -130,6 +146,15 @@ class MemberConnections:
         )
         caught_up = update(ConnectionRow).filter_by(id=connection_id).values(sign_in_round=sign_in_round)
         await self._db.write(lambda tx: tx.exec(caught_up))
+
+
+def _new_slugs(rows: list[ConnectionRow], reserved: set[str | None]) -> dict[str, str]:
+    """By the old ones. The organization's slug wins, so that it means the same App for every member."""
+    own = {row.slug for row in rows if row.slug and not row.shared_app_id}
+    new_slugs: dict[str, str] = {}
+    for slug in sorted(own & reserved):
+        new_slugs[slug] = slug_from(slug, {*reserved, *own, *new_slugs.values()})
+    return new_slugs
 
 
 def _due_to(tx: ReadTx, member: Caller, *, lock: bool = False) -> dict[str | None, tuple[str | None, int]]:

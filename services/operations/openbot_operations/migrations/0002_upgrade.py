@@ -109,6 +109,7 @@ def upgrade() -> None:
     op.add_column("chats", sa.Column("agent_id", TEXT, nullable=True))
     op.add_column("chats", sa.Column("sealed_agent_name", sa.LargeBinary(), nullable=True))
     op.add_column("grants", sa.Column("view_of", TEXT, nullable=True))
+    op.add_column("rules", sa.Column("slug", TEXT, nullable=True))
     op.add_column("requests", sa.Column("token_id", TEXT, server_default="", nullable=False))
     op.add_column("requests", sa.Column("rule_id", TEXT, nullable=True))
     op.add_column("requests", sa.Column("approvers", TEXT, nullable=True))

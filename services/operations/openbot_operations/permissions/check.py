@@ -185,6 +185,7 @@ def own_rules(tx: ReadTx, sealer: Sealer, user_id: str, connection_id: str, endp
             row.effect,
             row.tool.open(sealer),
             rule_schema(row.arguments_json.open_if_set(sealer), row.effect),
+            slug=row.slug,
         )
         for row in tx.exec(_RULES, params={"user": user_id, "connection": connection_id})
         if not row.has_lapsed(endpoint_id)

@@ -1,5 +1,7 @@
 """The Rules that each organization holds its members to, ready for the capability check."""
 
+import re
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -23,10 +25,25 @@ from openbot_runtime.scopes import on_connections_changed
 ORGANIZATION_RULES_CHANGED = "organization-rules.changed"
 EFFECTS = spellings(OrganizationEffect.DESCRIPTOR)
 
+_SLUG = re.compile(r"[a-z0-9-]+")
+
 
 class _AppRule(NamedTuple):
     app: str
     rule: Rule
+
+    @property
+    def slug(self) -> str | None:
+        """Its App's, or else the one with which its `tool` begins, if `tool` may be a readable name."""
+        start, is_readable, _ = self.rule.glob.partition("__")
+        slugs = filter(_SLUG.fullmatch, (self.app, start))
+        return next(slugs, None) if is_readable and self.rule.by_alias else None
+
+    def as_applied_to(self, names: set[str]) -> Rule:
+        """For a connection that has these names of Apps. Its member's choice of slug must not get round the Rule."""
+        if self.slug is None or (self.app == "*" and self.slug not in names):
+            return self.rule
+        return replace(self.rule, slug=self.slug, is_slug_certain=self.slug in names)
 
 
 class _Snapshot:
@@ -45,7 +62,9 @@ class _Snapshot:
         key = (offer.connection.id, offer.endpoint_id)
         if key not in self._by_connection:
             names = self._apps.names_of(offer)
-            self._by_connection[key] = [rule for app, rule in self._rules if app in names]
+            self._by_connection[key] = [
+                each.as_applied_to(names) for each in self._rules if each.app in names
+            ]
         return self._by_connection[key]
 
     def naming(self, offer: Offer, tool: Tool) -> list[Rule]:
@@ -92,9 +111,8 @@ class OrganizationRules:
         rules += [
             _AppRule(read.url, Rule("", "read", read.tool, by_alias=False)) for read in settings.read_rules
         ]
-        return _Snapshot(
-            rules, await resolve_apps(self._node, organization_id, (app for app, _ in rules)), settings
-        )
+        names = [name for each in rules for name in (each.app, each.slug) if name]
+        return _Snapshot(rules, await resolve_apps(self._node, organization_id, names), settings)
 
     def _open(self, rule_id: str, sealed: bytes) -> _AppRule:
         saved = OrganizationRuleRow.rule.open_for(self._node.sealer, sealed, id=rule_id)

@@ -23,6 +23,10 @@ class Rule:
     approvers: str | None = None
     # Whether `slug__*` names tools too. Not for an organization's allow, since a member chooses the slug.
     by_alias: bool = True
+    # The slug that its author knew the App by, which the connection may not have.
+    slug: str | None = None
+    # Where that is not certain, `glob` may mean an App's own names that have `__` in them.
+    is_slug_certain: bool = True
 
     def binds(self, caller: Caller) -> bool:
         return not self.groups or not self.groups.isdisjoint(caller.group_ids)
@@ -31,7 +35,11 @@ class Rule:
         """`uri` is what a template expands to. `others` lead to the same URI, so what stops them stops this."""
         if others and self.effect in ("deny", "ask") and any(map(self.names, others)):
             return True
-        if self.by_alias and "__" in self.glob and fnmatchcase(tool.alias, self.glob):
+        if (
+            self.by_alias
+            and "__" in self.glob
+            and any(fnmatchcase(each, self.glob) for each in self._aliases(tool))
+        ):
             return True
         if self.glob in (tool.name, tool.own_name, tool.uri) or fnmatchcase(tool.own_name, self.glob):
             return True
@@ -41,6 +49,15 @@ class Rule:
             for glob in {self.glob, unquote(self.glob)}
             for reading in readings(each)
         )
+
+    def _aliases(self, tool: Tool) -> list[str]:
+        if (
+            self.slug is None
+            or self.slug == tool.slug
+            or ("__" in tool.own_name and not self.is_slug_certain)
+        ):
+            return [tool.alias]
+        return [tool.alias, *tool.aliases_under(self.slug)]
 
 
 @dataclass(frozen=True, repr=False)

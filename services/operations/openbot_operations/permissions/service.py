@@ -89,6 +89,7 @@ class PermissionService(Servicer, serves="openbot.operations.v1.PermissionServic
                 connection_id=connection_id,
                 effect=spellings(pb.Effect.DESCRIPTOR)[request.effect],
                 endpoint_id=toolset.offers[connection_id].endpoint_id,
+                slug=toolset.offers[connection_id].connection.slug,
                 sealed_tool=b"",
                 created_at=now(),
             )

@@ -50,6 +50,8 @@ class RuleRow(Permission, table=True):
     __table_args__ = (Index("rules_by_connection", "user_id", "connection_id"),)
 
     sealed_arguments: bytes | None = None
+    # The connection's when the Rule was made, so that readable names still work once it has another.
+    slug: str | None = None
 
     arguments_json: ClassVar[Sealed[bytes]] = Sealed(bytes, "{id} arguments", "sealed_arguments")
 

@@ -10,7 +10,7 @@ from openbot_operations.records.state import KINDS
 from openbot_operations.tools import templates
 from openbot_operations.tools.arguments import with_fitting_names
 from openbot_operations.tools.dialects import as_json_schema
-from openbot_operations.tools.names import Named, listed_name
+from openbot_operations.tools.names import Named, aliases, listed_name
 from openbot_operations.tools.ranking import Searchable
 from openbot_operations.tools.schemas import adapt_schema, unrolled
 from openbot_operations.validation.validator import Schema
@@ -95,6 +95,11 @@ class Tool:
     @property
     def slug(self) -> str:
         return self.alias.partition("__")[0]
+
+    def aliases_under(self, slug: str) -> list[str]:
+        """What it may be called in a connection with this slug, whose length decides whether a name is cut."""
+        named = Named(self.kind, self.own_name, self.own_name if self.uri is None else self.uri)
+        return [slug + self.alias.removeprefix(self.slug), aliases(slug, [named])[named]]
 
     @property
     def description(self) -> str:
