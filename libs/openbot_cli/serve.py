@@ -105,7 +105,10 @@ def restore(
             backups.restore(settings, folder)
         else:
             backups.note_restored(settings)
-    typer.echo("Restored. Writes that were unfinished will show as outcome_unknown when the hub starts.")
+    typer.echo(
+        "Restored. Writes that were unfinished will show as outcome_unknown when the hub starts.\n"
+        "People and tokens that were removed since the backup are back. Remove them again."
+    )
 
 
 @keys.command()

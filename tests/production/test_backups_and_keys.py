@@ -82,6 +82,10 @@ def test_data_that_was_put_back_by_other_means_has_its_unfinished_writes_doubted
     assert (doubted["status"], doubted["failure"]["category"]) == ("outcome_unknown", "Restored")
     assert len(app.calls("echo")) == 1
 
+    user.command("POST", f"/v1/executions/{waiting['executionId']}/decisions", attempt=1, answer="retry")
+    eventually(lambda: user.get(f"/v1/requests/{waiting['requestId']}")["status"] == "pending")
+    assert (approve(user, waiting)["status"], len(app.calls("echo"))) == ("completed", 2)
+
 
 def test_keys_do_not_rotate_under_a_hub_that_still_seals_with_the_old_one(hub, operate):
     old = hub.programs[0].options["env"]["OPENBOT_SECRET_KEYS"]

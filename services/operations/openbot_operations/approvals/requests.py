@@ -104,8 +104,14 @@ class Requests:
 
     def is_spent(self, tx: ReadTx, request: RequestRow) -> bool:
         """An approver allows one sending. The user could otherwise cut it short and retry, again and again."""
-        if request.approvers is None:
-            return False
+        return request.approvers is not None and self._was_retried_since(tx, request)
+
+    def is_void(self, tx: ReadTx, request: RequestRow) -> bool:
+        """A restore closed it unanswered, and the user has chosen to retry its call."""
+        is_unanswered = request.status in (RequestStatus.CANCELLED, RequestStatus.EXPIRED)
+        return is_unanswered and self._was_retried_since(tx, request)
+
+    def _was_retried_since(self, tx: ReadTx, request: RequestRow) -> bool:
         events = self._ledger.events(tx, request.execution_id, 0)
         return any(event.body.HasField("decided") and event.at > request.created_at for event in events)
 

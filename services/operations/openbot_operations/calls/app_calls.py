@@ -61,8 +61,10 @@ class AppCalls:
             if not has_chat(tx, run.execution):
                 raise ChatNotFound(message="This call's Chat has been deleted.")
             request = tx.get(RequestRow, run.id)
-            if request is None or request.status == RequestStatus.ALLOWED:
-                return request is not None and not self._requests.is_spent(tx, request), None
+            if request is None or self._requests.is_void(tx, request):
+                return False, None
+            if request.status == RequestStatus.ALLOWED:
+                return not self._requests.is_spent(tx, request), None
             return False, self._requests.outcome_of(tx, request)
 
         approved, outcome = await self._node.db.read(request_of)
