@@ -6,7 +6,8 @@ import pytest
 from tests.agents.helpers import pending_request
 from tests.support.calls import add_rule, approve, call, deny, text_of, tool_name, tools
 from tests.support.code_mode import code_mode, switch_code_mode
-from tests.support.connections import connect
+from tests.support.connections import change, connect
+from tests.support.mock_app import MockApp
 from tests.support.users import WAIT, eventually
 
 NUMBER = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
@@ -169,6 +170,18 @@ def test_a_cancel_stops_a_computing_program_and_the_next_one_runs(user, chat):
 def test_what_a_waiting_program_holds_is_limited(user, chat, app, connection):
     state = run(user, chat, "held = 'x' * 17_000_000\nawait work__echo()")
     assert "may hold 16 MiB" in text_of(state) and app.calls() == []
+
+
+@pytest.mark.one_process_only
+def test_a_program_stops_once_a_slug_names_another_app(user, chat, app, connection):
+    state = run(user, chat, "await work__echo(text=await work__send())")
+    change(user, connection, slug="old-work")
+    with MockApp() as other:
+        add_rule(user, connect(user, other, slug="work"))
+        approve(user, state)
+        eventually(lambda: record_of(user, state)["status"] == "completed")
+        assert "work now names another App" in str(record_of(user, state))
+        assert ([each.params["name"] for each in app.calls()], other.calls()) == (["send"], [])
 
 
 @pytest.mark.one_process_only

@@ -81,8 +81,16 @@ class Program:
     async def _compute(self, results: dict[int, bytes]) -> None:
         """Until the program waits again, or ends and leaves no snapshot."""
         caller = self._run.caller
+        toolset = await self._tools.of(caller)
+        for connection_id, offer in toolset.offers.items():
+            if self._state.slugs.setdefault(offer.connection.slug, connection_id) != connection_id:
+                self._state.error = (
+                    f"The program was stopped, since {offer.connection.slug} now names another App."
+                )
+                self._snapshot = b""
+                return
         job = Job(self._run.id, self._state, "" if self._snapshot else self._code, list(results))
-        parts = [json.encode(job), _names_of(await self._tools.of(caller)), self._snapshot, *results.values()]
+        parts = [json.encode(job), _names_of(toolset), self._snapshot, *results.values()]
         self._snapshot = b""
         try:
             reply = await self._sandbox.ask(caller.user_id, parts, _STOP_AFTER_SECONDS)

@@ -24,6 +24,8 @@ class ProgramState(Struct):
     sandbox_version: str = ""
     # By the sandbox's own number for each.
     calls: dict[int, ProgramCall] = {}
+    # The connection that each slug stood for when the program first saw it.
+    slugs: dict[str, str] = {}
     output: str = ""
     has_ended: bool = False
     result: Raw = Raw(b"null")
