@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.agents.helpers import act, bodies, open_view, pending_request, tell
-from tests.support.calls import add_rule, agent_in, answer, approve, call, deny, items, new_chat
+from tests.support.calls import add_rule, agent_in, answer, approve, call, deny, items, new_chat, operation
 from tests.support.connections import change, connect, remove
 from tests.support.mock_app import MockApp
 from tests.support.users import key
@@ -54,6 +54,22 @@ def test_a_view_opens_with_its_page_its_tools_and_the_call(user, view):
     assert (
         read(user, view, "resources/templates/list")["resourceTemplates"][0]["uriTemplate"] == "notes://{id}"
     )
+
+
+@pytest.mark.one_process_only
+@pytest.mark.parametrize("stopped_by", ["a deny", "a pause"])
+def test_a_views_page_is_not_read_against_the_check(user, chat, app, connection, stopped_by):
+    agent = agent_in(user, chat, tools=[f"{connection['slug']}__board"], unattended=True)
+    shown = operation(agent, call(agent, chat, "board"))
+    path, body = f"/v1/app-operations/{shown['id']}/view", {"chatId": chat, "itemId": shown["itemId"]}
+    uri = agent.post(path, body, status=201)["resource"]["uri"]
+    if stopped_by == "a deny":
+        add_rule(user, connection, "ui://*", "deny")
+    else:
+        user.patch(f"/v1/user/tokens/{agent.get('/v1/me')['token']['id']}", {"paused": True})
+
+    assert "nothing was sent" in agent.post(path, body, status=403)["message"]
+    assert len(app.seen(uri)) == 1
 
 
 @pytest.mark.one_process_only

@@ -17,7 +17,7 @@ from openbot_operations.calls.resolving import CallResolver
 from openbot_operations.calls.waits import Waits
 from openbot_operations.chats import items, store
 from openbot_operations.permissions.check import CapabilityCheck
-from openbot_operations.permissions.refusals import decision_of
+from openbot_operations.permissions.refusals import Refusal, decision_of, denial
 from openbot_operations.records import ids
 from openbot_operations.records.saved import subject_of
 from openbot_operations.records.state import CallState, explained_failure, read_state
@@ -133,6 +133,14 @@ class Calls:
         chat_id = await self.own_chat(caller)
         call = await self._resolver.resolve(caller, chat_id, NewCall(None, key, {}, completes=True))
         return call.tool is not None and (await self._check.verdict(caller, chat_id, call)).effect == "allow"
+
+    async def denial_of_read(self, caller: Caller, chat_id: str, key: ToolKey) -> Refusal | None:
+        """For a read that comes with a call which has been allowed, and so asks nobody."""
+        call = await self._resolver.resolve(caller, chat_id, NewCall(None, key, {}))
+        if call.tool is None:
+            return Refusal(call.saved.refusal.category, call.saved.refusal.text)
+        verdict = await self._check.verdict(caller, chat_id, call, approved=True)
+        return denial(verdict) if verdict.effect == "deny" else None
 
     async def _start_once(
         self, caller: Caller, new: NewCall, chat_id: str, join_secret: bytes, key_space: str

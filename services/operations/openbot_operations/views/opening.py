@@ -8,9 +8,11 @@ from openbot.errors import (
     AppViewUnavailable,
     ConnectionNotFound,
     ConnectionUnavailable,
+    Forbidden,
 )
 from openbot.models.base import JsonObject
 from openbot_operations.app_operations.store import owned as owned_operation
+from openbot_operations.calls.entry import Calls
 from openbot_operations.chats import store
 from openbot_operations.permissions.listing import ListedTools
 from openbot_operations.records import ids
@@ -35,7 +37,7 @@ _READ_SECONDS = 20
 
 
 async def open_view(
-    node: Node, scopes: Scopes, tools: ListedTools, request: pb.OpenViewRequest
+    node: Node, scopes: Scopes, tools: ListedTools, calls: Calls, request: pb.OpenViewRequest
 ) -> pb.AppView:
     caller = request.caller
     saved, result_json = await node.db.read(lambda tx: _completed_call(tx, node.ledger, request))
@@ -50,6 +52,8 @@ async def open_view(
         raise AppViewUnavailable(
             message="This tool has no view. Use the call's text result.", reason="NoView"
         )
+    if refusal := await calls.denial_of_read(caller, request.chat_id, (connection_id, "resource", uri)):
+        raise Forbidden(message=refusal.text)
     listed = toolset.find(connection_id, "resource", uri)
     page = await _read_page(scopes, caller, saved.app, uri)
     resource = view_resource(uri, page, listed.definition if listed else {})

@@ -43,6 +43,7 @@ class ViewService(Servicer, serves="openbot.operations.v1.ViewService"):
         self._node = node
         self._scopes = scopes
         self._tools = tools
+        self._calls = calls
         self._db = node.db
         self._ledger = node.ledger
         self._inbox = inbox
@@ -52,7 +53,9 @@ class ViewService(Servicer, serves="openbot.operations.v1.ViewService"):
         node.tasks.every(3600, lambda: sweep_expired(node.db))
 
     async def open_view(self, request: pb.OpenViewRequest) -> pb.OpenViewResponse:
-        return pb.OpenViewResponse(view=await open_view(self._node, self._scopes, self._tools, request))
+        return pb.OpenViewResponse(
+            view=await open_view(self._node, self._scopes, self._tools, self._calls, request)
+        )
 
     async def read_view(self, request: pb.ReadViewRequest) -> pb.ReadViewResponse:
         view = await live_view(self._node, self._tools, request.caller, request.view_id)
