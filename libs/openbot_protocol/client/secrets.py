@@ -8,11 +8,13 @@ from yarl import URL
 
 from openbot_protocol import jsontext, rawjson
 from openbot_protocol.discovery.masking import MASK, names_a_key
-from openbot_protocol.wire import Json
+from openbot_protocol.wire import Json, as_object
 
-_SHORTEST = 8
-# With a digit and a letter, it is neither a word nor a number of the App's own.
-_LIKE_A_KEY = re.compile(r"(?=\D*\d)(?=[^a-zA-Z]*[a-zA-Z]).{12,}")
+_SHORTEST, _SHORTEST_CERTAIN = 8, 12
+# Letters and digits in one long run. The name of a project or a region has none.
+_RANDOM = re.compile(r"(?=[a-z]{0,11}\d)(?=\d{0,11}[a-z])[a-z\d]{12}", re.IGNORECASE | re.ASCII)
+# Where a result or a task has its App's own words.
+_WORDS = frozenset({"content", "structuredContent", "result", "error", "statusMessage"})
 
 
 class Secrets:
@@ -29,32 +31,49 @@ class Secrets:
         words = re.split(r"[/?&=]", self._url.path_qs) + " ".join(headers.values()).split()
         self.possible = {word for word in words if len(word) >= _SHORTEST}
         """What could be a key in the headers, and in the URL's path and query."""
-        named = [value for name, value in (*headers.items(), *self._url.query.items()) if names_a_key(name)]
-        self._certain = set(filter(_LIKE_A_KEY.fullmatch, " ".join(named).split()))
+        self._certain = {
+            word
+            for name, value in (*headers.items(), *self._url.query.items())
+            for word in value.split()
+            if len(word) >= _SHORTEST_CERTAIN
+            and (name.lower() == "authorization" or (names_a_key(name) and _RANDOM.search(word)))
+        }
+        # A user's own key stays in other messages, since some Apps hand it back on purpose.
+        self._never_shown = [_spellings(key) for key in self._certain if self._is_shared]
 
     def hidden_in_message(self, data: bytes) -> bytes:
-        """A user's own key stays, since some Apps hand it back on purpose."""
-        for key in self._certain if self._is_shared else ():
-            data = data.replace(jsontext.dumps(key)[1:-1], MASK.encode())
+        for key in self._never_shown:
+            data = key.sub(MASK.encode(), data)
         return data
 
     def hidden_in_error(self, result: Json) -> Json:
-        """For a tool's result that has `isError`."""
+        """Changes only a tool's result that has `isError`, and a task that has one or has failed."""
         keys = self.possible if self._is_shared else self._certain
-        if not keys or rawjson.is_bulky(text := jsontext.dumps(result)):
-            return result
-        if not any(jsontext.dumps(key)[1:-1] in text for key in keys):
+        if not (keys and _is_error(result)) or rawjson.is_bulky(text := jsontext.dumps(result)):
             return result
         value: Json = jsontext.loads_reply(text)
-        return value | {
-            name: _hidden(value[name], keys) for name in value.keys() & {"content", "structuredContent"}
-        }
+        hidden = value | {name: _hidden(value[name], keys) for name in value.keys() & _WORDS}
+        return result if hidden == value else hidden
 
 
 def without(text: str, keys: Collection[str]) -> str:
     for key in sorted(keys, key=len, reverse=True):
         text = text.replace(key, MASK)
     return text
+
+
+def _spellings(key: str) -> re.Pattern[bytes]:
+    """JSON writers and URLs escape punctuation in several ways, and JSON inside a string escapes it again."""
+
+    def of(mark: str) -> str:
+        return rf"(?:\\{{0,3}}{re.escape(mark)}|(?i:\\{{1,2}}u{ord(mark):04x}|%{ord(mark):02x}))"
+
+    return re.compile("".join(each if each.isalnum() or each in "-_" else of(each) for each in key).encode())
+
+
+def _is_error(result: Json) -> bool:
+    in_a_task = result.get("status") == "failed" or as_object(result.get("result")).get("isError")
+    return bool(result.get("isError") or in_a_task)
 
 
 def _hidden(value: Any, keys: Collection[str]) -> Any:

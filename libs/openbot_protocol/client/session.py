@@ -152,8 +152,7 @@ class Session(ABC):
             await replies.check_depth(result, self.options.share)
         except ValueError as error:
             raise replies.unreadable(error, b"") from None
-        if result.get("isError"):
-            result = self.options.secrets.hidden_in_error(result)
+        result = self.options.secrets.hidden_in_error(result)
         return result if exchange.is_call else rawjson.parsed(result)
 
     async def deliver(self, message: Json) -> None:
