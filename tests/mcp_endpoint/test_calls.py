@@ -110,7 +110,7 @@ def test_a_waiting_call_is_joined_even_once_its_tool_is_allowed(user, app, conne
 @pytest.mark.parametrize(
     ("member", "joins"),
     [
-        *[(name, False) for name in ("tenant", "example/userId", "returnFormat", "vscode.conversationId")],
+        *[(name, False) for name in ("tenant", "io.dynatrace/stage", "returnId", "vscode.conversationId")],
         *[
             (name, True)
             for name in ("claudecode/toolUseId", "traceparent", "x-codex-turn-metadata", "callId")

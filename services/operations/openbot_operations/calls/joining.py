@@ -10,8 +10,8 @@ from openbot_protocol.wire import Json
 
 # Members of `_meta` that clients make anew for each request. Any other may change what the App does.
 _OF_ONE_REQUEST = re.compile(
-    r"trace|baggage|span.?id|(?<![a-z])turn|timestamp|attempt|retry|nonce"
-    r"|(tool.?use|call|request|message|interaction|correlation|run|step).?id",
+    r"(?:^|[./_-])(?:trace(?:parent|state)?|baggage|timestamp|attempt|retry.?count|nonce|turn.?metadata"
+    r"|(?:tool.?use|tool.?call|call|request|message|interaction|correlation|run|step|turn|trace|span)[._-]?id)$",
     re.IGNORECASE,
 )
 
