@@ -149,7 +149,7 @@ def test_each_entry_is_its_own_connection_with_its_own_tools(openbot, hub, sdk, 
 
 def test_changed_keys_are_taken_over_only_when_asked(openbot, hub, user, sdk, app, tmp_path):
     def run(key, *words, **fields):
-        remote = {"url": app.url, "headers": {"X-Key": "${input:key}"}, **fields}
+        remote = {"url": f"{app.url}?key=in9the9url", "headers": {"X-Key": "${input:key}"}, **fields}
         local = {"command": COMMAND[0], "args": COMMAND[1:], "env": {key.upper(): key}}
         (file := tmp_path / "mcp.json").write_text(json.dumps({"servers": {"far": remote, "near": local}}))
         return openbot("import", file, "--data-dir", hub.data_dir, "--value", f"input:key={key}", *words)
@@ -159,7 +159,8 @@ def test_changed_keys_are_taken_over_only_when_asked(openbot, hub, user, sdk, ap
     assert "--update" in run("new").stderr and by_slug(sdk) == before
 
     app.require_header("X-Key", "new")
-    assert "OLD (deleted), NEW" in run("new", "--update", disabledTools=["echo"]).stderr
+    shown = run("new", "--update", disabledTools=["echo"]).stderr
+    assert "OLD (deleted), NEW" in shown and "?key=***" in shown and "in9the9url" not in shown
     run("new", "--update")
     far, near = by_slug(sdk).values()
     assert (far.id, far.advice, far.tool_filter.exclude) == (before["far"].id, None, ["echo"])

@@ -138,7 +138,9 @@ class Importer:
             env = gone | environment_of(entry, self.variables)
             change = change_local(cli, saved, argv, env, cwd=cwd, yes=self.yes)
         else:
-            terminal.say(terminal.details(endpoint=entry.url, headers=", ".join(entry.headers)))
+            terminal.say(
+                terminal.details(endpoint=_masked(filled(entry.url)), headers=", ".join(entry.headers))
+            )
             cli.confirm(f"Replace the address and the headers of {entry.name}?", always=not self.yes)
             change = connections.update_manual(
                 saved.id,
@@ -155,6 +157,15 @@ class Importer:
             change = connections.update(saved.id, revision=saved.revision + 1, tool_filter=entry.tool_filter)
             require_completed(change.wait().execution, "The change")
         return connections.get(saved.id)
+
+
+def _masked(url: str) -> str:
+    from openbot_protocol.discovery import DiscoveryError, mask_url, normalize_url
+
+    try:
+        return mask_url(normalize_url(url))
+    except DiscoveryError as error:
+        raise Stop(error.message) from None
 
 
 def _namesake(entry: LocalServer | RemoteServer, connections: Sequence[Connection]) -> Connection | None:
