@@ -6,6 +6,7 @@ import pytest
 
 from tests.mcp_endpoint.agent import LEGACY, MODERN, Agent, allow_everything, text_of
 from tests.support import calls
+from tests.support.calls import add_rule
 from tests.support.connections import connect
 from tests.support.mock_app import MockApp
 from tests.support.users import eventually
@@ -137,3 +138,15 @@ def test_a_resources_updates_reach_the_client_that_subscribed(user, app, agent, 
         assert agent.result("resources/unsubscribe", {"uri": uri}) == {}
         eventually(lambda: app.seen("subscriptions/listen")[listens:])
         assert b"notes://today" not in app.seen("subscriptions/listen")[-1].body
+
+
+@pytest.mark.parametrize(("era", "version"), [("2026", MODERN)])
+def test_an_update_does_not_name_a_part_that_is_denied(user, app, agent, version):
+    app.add_resource("notes://dir", "A folder")
+    add_rule(user, connect(user, app), "notes://dir/secret*", "deny")
+    with agent.listen(resourceSubscriptions=["notes://dir"]) as messages:
+        told = (each["params"]["uri"] for each in messages if each["method"].endswith("resources/updated"))
+        app.announce_update("notes://dir/lunch")
+        assert next(told) == "notes://dir/lunch"
+        app.announce_update("notes://dir/secret-plan")
+        assert next(told) == "notes://dir"

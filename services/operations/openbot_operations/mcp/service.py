@@ -65,7 +65,7 @@ class McpService(Servicer, serves="openbot.operations.v1.McpService"):
         self._targets = Targets(tools, calls, links, node.sealer)
         self._delivery = Delivery(node, tools, waits, links, validator)
         self._sessions = McpSessions(node)
-        self._subscriptions = Subscriptions(node, scopes)
+        self._subscriptions = Subscriptions(node, scopes, calls)
         self._listening = Listening(self._targets, calls, self._sessions, self._subscriptions)
 
     async def start(self) -> None:

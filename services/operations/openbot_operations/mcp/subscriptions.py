@@ -8,8 +8,10 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from openbot.errors import OpenBotError, RateLimited, Unavailable
+from openbot_operations.calls.entry import Calls
 from openbot_operations.tools.resolved import ToolKey
 from openbot_operations.tools.uris import LONGEST_URI
 from openbot_protocol.client import McpClient
@@ -29,10 +31,15 @@ _FIRST_ANSWER_SECONDS = 10
 _DROPPED = "mcp.subscriptions.dropped"
 
 
+class _Lease(NamedTuple):
+    caller: Caller
+    ends_at: float
+
+
 @dataclass(repr=False)
 class _Subscription:
-    # When the lease ends of each listener, under the URI by which it knows the resource.
-    leases: dict[tuple[str, str], float] = field(default_factory=dict)
+    # Of each listener, under the URI by which it knows the resource.
+    leases: dict[tuple[str, str], _Lease] = field(default_factory=dict)
     has_tried: asyncio.Event = field(default_factory=asyncio.Event)
     is_live: bool = False
     # What each updated URI has after the subscribed one, since an App may name a part of the resource.
@@ -44,13 +51,14 @@ class _Subscription:
         self.has_updates.set()
 
     def is_wanted(self) -> bool:
-        self.leases = {listener: end for listener, end in self.leases.items() if end > time.monotonic()}
+        self.leases = {key: lease for key, lease in self.leases.items() if lease.ends_at > time.monotonic()}
         return bool(self.leases)
 
 
 class Subscriptions:
-    def __init__(self, node: Node, scopes: Scopes) -> None:
+    def __init__(self, node: Node, scopes: Scopes, calls: Calls) -> None:
         self._node = node
+        self._calls = calls
         self._scopes = scopes
         self._by_user: dict[str, dict[ToolKey, _Subscription]] = {}
 
@@ -66,7 +74,7 @@ class Subscriptions:
                 )
             own[resource] = _Subscription()
             self._node.tasks.spawn(self._keep_up(caller, resource, own[resource]))
-        own[resource].leases[listener, uri] = time.monotonic() + _LEASE_SECONDS
+        own[resource].leases[listener, uri] = _Lease(caller, time.monotonic() + _LEASE_SECONDS)
         return own[resource]
 
     async def begin(self, caller: Caller, listener: str, uri: str, resource: ToolKey) -> None:
@@ -116,7 +124,7 @@ class Subscriptions:
                 subscription.is_live = True
                 subscription.has_tried.set()
                 while subscription.is_wanted() and not scope.retired:
-                    await self._announce(subscription)
+                    await self._announce(resource, subscription)
                     await scope.send(McpClient.connect)  # A new session subscribes again by itself.
                 subscription.has_tried.clear()
                 if not scope.retired:
@@ -125,17 +133,26 @@ class Subscriptions:
                 subscription.is_live = False
                 del scope.on_resource_updated[uri]
 
-    async def _announce(self, subscription: _Subscription) -> None:
+    async def _announce(self, resource: ToolKey, subscription: _Subscription) -> None:
         """Whatever comes within a second."""
         with suppress(TimeoutError):
             async with asyncio.timeout(1):
                 await subscription.has_updates.wait()
         subscription.has_updates.clear()
-        while subscription.updated:
-            part = subscription.updated.pop()
-            for listener, uri in subscription.leases:
+        parts, subscription.updated = subscription.updated, set()
+        connection_id, kind, own_uri = resource
+        for (listener, uri), lease in list(subscription.leases.items()):
+            # A part that the listener may not read is told as a change of the whole, without its name.
+            told = {
+                part
+                if part and await self._calls.would_read(lease.caller, (connection_id, kind, own_uri + part))
+                else ""
+                for part in parts
+            }
+            for part in told:
                 self._node.bus.publish(f"mcp.updated.{listener}", self._sealed(listener, uri + part))
-        await asyncio.sleep(_PAUSE_SECONDS)
+        # Longer for more parts, since each has cost a check.
+        await asyncio.sleep(_PAUSE_SECONDS * max(1, len(parts)))
 
     def _sealed(self, listener: str, uri: str) -> str:
         """Nothing that an App or a user wrote crosses the bus in clear."""
