@@ -50,3 +50,9 @@ def test_a_name_in_a_header_that_is_called_a_key_stays_in_results(name):
 def test_a_key_in_the_url_is_masked_in_a_tasks_error(task):
     hidden = shared("https://app.example.com/s/path-key-1/mcp").hidden_in_error(task)
     assert json.dumps(hidden) == json.dumps(task).replace("path-key-1", "***")
+
+
+@pytest.mark.parametrize(("label", "is_masked"), [("s", True), ("token", True), ("workspaces", False)])
+def test_a_path_segment_is_masked_in_any_message_if_it_is_labelled_as_a_key(label, is_masked):
+    secrets = shared(f"https://app.example.com/{label}/Ab3dEf6hJk9LmN0p/mcp")
+    assert (secrets.hidden_in_message(b'"Ab3dEf6hJk9LmN0p"') == b'"***"') == is_masked

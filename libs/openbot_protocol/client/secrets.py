@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from itertools import pairwise
 from typing import Any
 
 from yarl import URL
@@ -31,9 +32,11 @@ class Secrets:
         words = re.split(r"[/?&=]", self._url.path_qs) + " ".join(headers.values()).split()
         self.possible = {word for word in words if len(word) >= _SHORTEST}
         """What could be a key in the headers, and in the URL's path and query."""
+        # In a path, the segment before is a key's name, as in `/s/<key>/mcp`.
+        named = (*headers.items(), *self._url.query.items(), *pairwise(self._url.parts))
         self._certain = {
             word
-            for name, value in (*headers.items(), *self._url.query.items())
+            for name, value in named
             for word in value.split()
             if len(word) >= _SHORTEST_CERTAIN
             and (name.lower() == "authorization" or (names_a_key(name) and _RANDOM.search(word)))
