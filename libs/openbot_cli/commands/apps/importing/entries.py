@@ -160,12 +160,12 @@ class Importer:
 
 
 def _masked(url: str) -> str:
-    from openbot_protocol.discovery import DiscoveryError, mask_url, normalize_url
+    from openbot_protocol.discovery import MASK, DiscoveryError, mask_url, normalize_url
 
     try:
         return mask_url(normalize_url(url))
-    except DiscoveryError as error:
-        raise Stop(error.message) from None
+    except DiscoveryError:  # Whether it can be used is for the hub to say.
+        return MASK
 
 
 def _namesake(entry: LocalServer | RemoteServer, connections: Sequence[Connection]) -> Connection | None:
