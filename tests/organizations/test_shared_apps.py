@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from aiohttp import web
 
+from tests.organizations.team import Team
 from tests.support.audit import audit
 from tests.support.calls import add_rule, agent_in, call, new_chat, tool_name, tools
 from tests.support.connections import (
@@ -213,6 +214,22 @@ def test_an_agent_keeps_its_own_app_and_is_not_handed_the_one_that_takes_its_slu
         assert call(agent, chat, "wiki__echo")["failure"]["category"] == "Denied"
         assert call(agent, chat, "wiki-2__echo")["status"] == "completed"
         assert (len(app.calls()), other.calls()) == (1, [])
+
+
+@pytest.mark.one_process_only
+def test_a_taken_slug_changes_no_token_of_another_member_or_organization(hub, team, app):
+    people = [team.member(), team.member(), Team(hub).member()]
+    for person in (people[0], people[2]):
+        connect(person, app, slug="wiki", verify=False)
+    agents = [person.with_token(tools=["wiki__*"]) for person in people]
+    share(team, app)
+
+    eventually(
+        lambda: people[0].http.get("/v1/connections").is_success and "wiki-2" in connections(people[0])
+    )
+    assert [list(connections(person)) for person in people[1:]] == [["wiki"]] * 2
+    eventually(lambda: agents[0].get("/v1/me")["token"]["tools"] == ["wiki-2__*"])
+    assert [agent.get("/v1/me")["token"]["tools"] for agent in agents[1:]] == [["wiki__*"]] * 2
 
 
 def test_own_apps_can_be_turned_off(team, app):
